@@ -301,27 +301,44 @@ def categorical(z: Array, y: Array, options: Options, row: Rows, out: Array) -> 
     return fine
 
 
+@inlined
+def weigh(t: Array, z: Array, peak: Any, row: Rows) -> tuple[float, float]:
+    """The sums of t and of t (peak - z) along one row. A masked class with no target adds 0."""
+    mass = distance = 0.0
+    for k in range(len(z)):
+        gap = peak - z[k]  # read before the choice below, which is then no branch
+        part = t[k] * (gap if t[k] else 0.0)
+        mass, distance = add(mass, t[k]), add(distance, part)
+        if not is_single(z):
+            row.parts[k] = part
+    return (mass, distance) if is_single(z) else (total(t, z), total(row.parts, z))
+
+
 @fused
 def soft_categorical(z: Array, y: Array, options: Options, row: Rows, out: Array) -> bool:
-    """The loss is (sum t) surprise + sum t (top - z), and the gradient is (sum t) q - t."""
-    classes, soft, t, parts = z.shape[1], y.shape[1] > 1, row.t, row.parts
+    """The loss is (sum t) surprise + sum t (top - z), and the gradient is (sum t) q - t.
+
+    Here t = alpha (keep y + floor). The two commonest losses do without writing t out.
+    """
+    classes, soft, t, alpha = z.shape[1], y.shape[1] > 1, row.t, options.class_weight
     fine = (soft or read_labels(y, classes, options.ignored, row)) & top_surprises(z, out, row)
     for k in range(y.size if soft else 0):
         fine &= moderate(y.flat[k], y.dtype.type(1e-200), y.dtype.type(1))
     keep, floor = 1 - options.smoothing, options.smoothing / classes
-    for i in range(len(z)):
-        top, weight, label = row.label[i], row.weight[i], y[i, 0]
-        peak, given, mass, distance = np.float64(z[i, top]), 0.0, 0.0, 0.0
-        for k in range(classes):
-            target = y[i, k] if soft else y.dtype.type(k == label)
-            share = options.class_weight[k] * (keep * target + floor)
-            part = share * (peak - z[i, k]) if share else 0.0
-            if options.gradient or not is_single(z):
-                t[k], parts[k] = share, part
-            given, mass, distance = add(given, target), add(mass, share), add(distance, part)
-        if not is_single(z):
-            mass, distance = total(t, z), total(parts, z)
-        fine &= not soft or abs(given - 1) < SUM_TOLERANCE - 1e-9
+    for i in range(len(z) if fine else 0):
+        top, weight = row.label[i], row.weight[i]
+        peak, label = np.float64(z[i, top]), int(y[i, 0]) if weight else 0
+        if options.gradient or (soft and options.weighted):
+            for k in range(classes):
+                t[k] = alpha[k] * (keep * (y[i, k] if soft else y.dtype.type(k == label)) + floor)
+            mass, distance = weigh(t, z[i], peak, row)
+        elif soft:
+            mass, distance = weigh(y[i], z[i], peak, row)
+        else:  # a smoothed label: every class has the floor, and the label has `own` besides
+            own, (mass, distance) = keep * alpha[label], weigh(alpha, z[i], peak, row)
+            mass, distance = floor * mass + own, floor * distance + own * (peak - z[i, label])
+        if soft:
+            fine &= abs((total(y[i], z) if options.weighted else mass) - 1) < SUM_TOLERANCE - 1e-9
         row.loss[i], row.weight[i] = weight * (mass * row.loss[i] + distance), weight * mass
         if options.gradient:
             scale, norm = weight / options.divisor, 1 / (row.own[i] + row.others[i])
@@ -417,12 +434,12 @@ def softplus(z: Array, y: Array, weights: Array, losses: Array, out: Array, sett
 
 @compiled
 def gather(x: Array) -> Array:
-    """A contiguous copy of rows whose classes lie far apart, made eight classes at a time."""
+    """A contiguous copy of rows whose classes lie far apart, made 16 rows at a time."""
     copy = np.empty(x.shape, x.dtype)
-    for start in range(0, x.shape[1], 8):
-        strip, place = x[:, start : start + 8], copy[:, start : start + 8]
-        for i in range(len(strip)):
-            for k in range(strip.shape[1]):
+    for start in range(0, len(x), 16):
+        strip, place = x[start : start + 16], copy[start : start + 16]
+        for k in range(x.shape[1]):
+            for i in range(len(strip)):
                 place[i, k] = strip[i, k]
     return copy
 
