@@ -56,9 +56,9 @@ def as_hypotheses(given: Any) -> tuple[Boolean, ...]:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     facts: list[Boolean] = []
     for fact in given if several else [given]:
-        if fact is False:
-            raise TypeError("given holds False; for an equality write sp.Eq(a, b), not a == b")
-        if fact is True or fact is sp.true:
+        if isinstance(fact, bool):
+            raise TypeError(f"given holds {fact}; write sp.Eq(a, b) for a == b, sp.Ne for !=")
+        if fact is sp.true:
             continue
         if not isinstance(fact, Boolean) or isinstance(fact, sp.Symbol):
             raise TypeError(f"given holds {fact!r}, which is not an equality or an inequality")
@@ -116,7 +116,7 @@ def read_hypotheses(given: Iterable[Boolean], *claim: sp.Basic) -> list[Hypothes
 
 def quantify(facts: list[Boolean], claim: sp.Tuple) -> list[Hypothesis]:
     """Decide which indices mean "for every": subscripts that nothing else singles out."""
-    free = _names(free_scalars(claim))
+    free = _names(_with_sizes(claim))
     facts = [_with_ranges(fact, facts, unfold(claim)) for fact in facts]
     singled = free.union(*(_names(free_scalars(fact) - _running(fact)) for fact in facts))
     # An index that is declared positive or even does not run through a whole vector.
@@ -130,6 +130,12 @@ def quantify(facts: list[Boolean], claim: sp.Tuple) -> list[Hypothesis]:
         unclear = {k: size for k, size in sizes.items() if k.name in singled}
         hypotheses.append(Hypothesis(fact, general, unclear))
     return hypotheses
+
+
+def _with_sizes(expression: sp.Basic) -> set[sp.Symbol]:
+    """Find the free scalars, and those on which the range of a free index depends."""
+    free = free_scalars(expression)
+    return free.union(*(_with_sizes(k.size) for k in free if isinstance(k, Index)))
 
 
 def _names(symbols: Iterable[Any]) -> set[str]:
@@ -216,17 +222,24 @@ def _owner(part: sp.Expr) -> Any:
     return part.base if isinstance(part, sp.Indexed) else part.func
 
 
+def equations_in(given: Iterable[Boolean]) -> set[sp.Eq]:
+    """Find the hypotheses that are equations, and the equations among alternatives."""
+    parts = (
+        part for fact in given for part in ([fact] if fact.is_Relational else fact.atoms(sp.Eq))
+    )
+    return {part for part in parts if isinstance(part, sp.Eq)}
+
+
 def refuse_ambiguity(sides: sp.Tuple, given: tuple[Boolean, ...]) -> None:
     """Refuse claims that a reader could take in two ways."""
     whole = sp.Tuple(*sides, *given)
-    scalars = {s for s in free_scalars(whole) if not isinstance(s, sp.Dummy)}
+    scalars = {s for s in _with_sizes(whole) if not isinstance(s, sp.Dummy)}
     _refuse_namesakes(scalars, whole.atoms(sp.IndexedBase), map(_owner, whole.atoms(AppliedUndef)))
     if any(s.is_commutative is False or s.is_finite is False for s in scalars):
         raise Undecidable("symbols must stand for ordinary, finite numbers")
     if any(len(limit) < 3 for each in whole.atoms(sp.Integral) for limit in each.limits):
         raise Undecidable("an integral without limits is fixed only up to a constant")
-    equations = {each for fact in given for each in fact.atoms(sp.Eq) if not fact.is_Relational}
-    equations |= {fact for fact in given if isinstance(fact, sp.Eq)}
+    equations = equations_in(given)
     sums, free = sides.atoms(sp.Sum, sp.Product), free_scalars(sides)
     for operation in sp.ordered(sums | whole.atoms(sp.Derivative, sp.Integral, sp.Limit, sp.Subs)):
         body = operation.args[0]

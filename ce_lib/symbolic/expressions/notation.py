@@ -11,7 +11,6 @@ from sympy.core.symbol import Str
 class Notation(sp.Expr):
     """An expression that SymPy leaves alone, and whose value is its ``meaning``."""
 
-    is_commutative = True
     is_number = False
 
     @property
@@ -20,6 +19,9 @@ class Notation(sp.Expr):
 
     def doit(self, **hints: Any) -> sp.Expr:
         return unfold(self).doit(**hints)
+
+    def _eval_is_commutative(self) -> bool:
+        return not self.has(sp.MatrixExpr)
 
     def _eval_derivative(self, variable: sp.Expr) -> sp.Expr:
         return unfold(self).diff(variable)
@@ -50,6 +52,10 @@ class Named(Notation):
     def meaning(self) -> sp.Expr:
         return self.args[1]
 
+    def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Expr:
+        name, meaning, *shown = self.args
+        return Named(name, meaning.subs(old, _shield_floats(new)), *sp.Tuple(*shown).subs(old, new))
+
 
 class Kept(Notation):
     """An expression on which arithmetic is recorded and not carried out."""
@@ -67,7 +73,8 @@ class Kept(Notation):
         return _join(KeptSum, other, self)
 
     def __sub__(self, other: Any) -> sp.Expr:
-        return _join(KeptSum, self, KeptNegative(_exact(other)))
+        # Piecewise subtracts SymPy's 0 from a condition, and divides by its 1, until it settles.
+        return self if other is sp.S.Zero else _join(KeptSum, self, KeptNegative(_exact(other)))
 
     def __rsub__(self, other: Any) -> sp.Expr:
         return _join(KeptSum, other, KeptNegative(self))
@@ -80,7 +87,7 @@ class Kept(Notation):
         return self if other == 1 else _join(KeptProduct, other, self)
 
     def __truediv__(self, other: Any) -> sp.Expr:
-        return KeptQuotient(self, _exact(other))
+        return self if other is sp.S.One else KeptQuotient(self, _exact(other))
 
     def __rtruediv__(self, other: Any) -> sp.Expr:
         return KeptQuotient(_exact(other), self)
@@ -115,6 +122,14 @@ class KeptNegative(Kept):
 
 def _exact(value: Any) -> sp.Expr:
     return sp.sympify(value, strict=True)
+
+
+def _shield_floats(expression: Any) -> Any:
+    """Stop SymPy from rounding where a name hides it: it would make sigmoid(40.0) exactly 1."""
+    floats = expression.atoms(sp.Float)
+    return expression.xreplace(
+        {n: Named(Name(str(n), n, ()), n, sp.Tuple(), sp.Tuple()) for n in floats}
+    )
 
 
 def _join(kind: type[Kept], left: Any, right: Any) -> sp.Expr:
@@ -249,7 +264,10 @@ def substitute(expression: Any, values: dict[Any, Any]) -> Any:
         renamed = len(values) == 1 and incoming[0].is_Dummy and not expression.has(*incoming)
         if values.keys() & set(expression.variables) and not renamed:
             return expression.subs(values, simultaneous=True)
-    return expression.func(*(substitute(part, values) for part in expression.args))
+    result = expression.func(*(substitute(part, values) for part in expression.args))
+    if isinstance(expression, sp.Interval) and isinstance(result, sp.FiniteSet):
+        raise ValueError(f"{expression} would shrink to a point, which a measure counts; use subs")
+    return result
 
 
 class Family:
@@ -282,9 +300,10 @@ class Family:
         unsafe = sp.Indexed | sp.IndexedBase if self.expression.has(sp.Derivative) else sp.Indexed
         if any(isinstance(slot, unsafe) and slot != value for slot, value in values.items()):
             raise ValueError("a slot cannot be an entry, nor a vector if there is a derivative")
-        meaning = substitute(fresh_indices(self.expression), values)
         if self.name is None:
-            return meaning
+            return substitute(fresh_indices(self.expression), values)
+        values = {slot: _shield_floats(value) for slot, value in values.items()}
+        meaning = substitute(fresh_indices(_shield_floats(self.expression)), values)
         name = Name(self.name, self.expression, self.variables)
         return Named(name, meaning, sp.Tuple(*subscripts), sp.Tuple(*arguments))
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import sympy as sp
 
-from ..expressions.calculus import Undecidable
-from ..expressions.claims import without_floats
-from ..expressions.notation import KeptSum, safely_bound, unfold
+from ..expressions.calculus import Doubtful, Undecidable
+from ..expressions.claims import equations_in, rounding, without_floats
+from ..expressions.notation import KeptSum, fresh_indices, safely_bound, unfold
 
 
 class RandomVariable(sp.Symbol):
@@ -59,7 +59,10 @@ class MeasureIntegral(sp.Expr):
                 "or call Measure.integral"
             )
         choice = () if chosen is None else (chosen,)
-        return super().__new__(cls, sp.sympify(integrand, strict=True), measure, *choice)
+        self = super().__new__(cls, sp.sympify(integrand, strict=True), measure, *choice)
+        if choice and sp.Tuple(*self.free_symbols).has(RandomVariable):
+            raise ValueError(f"{self} is against a chosen measure; give each function a formula")
+        return self
 
     integrand = property(lambda self: self.args[0])
     measure = property(lambda self: self.args[1])
@@ -123,23 +126,31 @@ def specialise(expression: sp.Expr, choices: Mapping[sp.Symbol, Any]) -> sp.Expr
             raise ValueError(f"choices has nothing for {', '.join(sorted(map(str, missing)))}")
         if (x := choices[integral.measure].x) in integral.integrand.free_symbols - set(formulas):
             raise ValueError(f"{x} is a constant in {integral}; give the Measure another variable")
-        integrand = integral.integrand.xreplace(formulas)
+        integrand = fresh_indices(integral.integrand, (sp.Sum, sp.Product, sp.Integral))
+        integrand = integrand.xreplace(formulas)
         return MeasureIntegral(integrand, integral.measure, choices[integral.measure])
 
-    return expression.xreplace({each: choose(each) for each in expression.atoms(MeasureIntegral)})
+    # The innermost comes first, since it binds the functions that it holds.
+    return expression.replace(lambda part: isinstance(part, MeasureIntegral), choose)
 
 
 def unfold_chosen(expression: sp.Basic) -> sp.Basic:
-    """Write each integral against a chosen measure as the sums and integrals that it means."""
-    return expression.replace(
-        lambda part: isinstance(part, MeasureIntegral) and part.chosen is not None,
-        lambda part: safely_bound(part.chosen.written_out, part.integrand),
+    """Make floats exact, and write out each integral against a chosen measure."""
+
+    def write_out(part: MeasureIntegral) -> sp.Expr:
+        if rounding(part):  # It might be lost in a sum, and leave what looks exact.
+            raise Doubtful(f"a float in {part} has been rounded; write it exactly")
+        return safely_bound(part.chosen.written_out, part.integrand)
+
+    exact = {n: without_floats(n) for n in expression.atoms(sp.Float) if not rounding(n)}
+    return expression.xreplace(exact).replace(
+        lambda part: isinstance(part, MeasureIntegral) and part.chosen is not None, write_out
     )
 
 
 def name_abstract(
     sides: Iterable[sp.Expr],
-    given: Iterable[sp.Basic],
+    given: tuple[sp.Basic, ...],
     equal: Callable[[sp.Expr, sp.Expr], bool],
     *,
     strict: bool,
@@ -149,8 +160,7 @@ def name_abstract(
     A relation between the results holds between the originals, but not conversely. `equal` proves
     that two integrands agree at every point. A `strict` inequality needs every integral finite.
     """
-    given = [without_floats(fact) for fact in given]
-    if any(map(_ties_a_constant, given)):
+    if any(map(_ties_a_constant, equations_in(given))):
         raise Undecidable(
             "a hypothesis ties a constant to what varies under the integral sign; "
             "make it a RandomVariable, or define it with named(...)"
@@ -163,7 +173,7 @@ def name_abstract(
     ) -> sp.Expr | None:
         for other in known:
             ratios = {a / b for a in _constants(integrand) for b in _constants(other.integrand)}
-            for ratio in sorted(ratios, key=sp.default_sort_key):
+            for ratio in sorted(ratios | {sp.S.One}, key=sp.default_sort_key):
                 fits = other.measure == measure and ratio.is_real
                 if fits and equal(integrand, ratio * other.integrand):
                     return ratio * unknowns[other]
@@ -192,7 +202,7 @@ def name_abstract(
         return total + value, True
 
     named = []
-    for side in map(without_floats, sides):
+    for side in sides:
         integrals = [e for e in sp.preorder_traversal(side) if isinstance(e, MeasureIntegral)]
         # A bound index, or an integral inside another, would be cut loose from its meaning.
         binds = side.has(sp.Sum, sp.Product, sp.Integral, sp.Derivative, sp.Limit, sp.Subs)
@@ -214,14 +224,13 @@ def _unknown(integrand: sp.Expr) -> sp.Dummy:
     return sp.Dummy(real=True) if integrand.is_real else sp.Dummy(complex=True)
 
 
-def _ties_a_constant(fact: sp.Basic) -> bool:
-    """Tell whether an equality, such as u = 2 X, reads as making a plain symbol vary."""
-    fact = unfold(fact)
-    varying = fact.atoms(RandomVariable)
-    if not (isinstance(fact, sp.Eq) and varying) or fact.has(MeasureIntegral):
-        return False
-    alone = any(side.free_symbols and not side.has(RandomVariable) for side in fact.args)
-    return alone or (len(varying) == 1 and fact.free_symbols != varying)
+def _ties_a_constant(equation: sp.Eq) -> bool:
+    """Tell whether an equation may make a plain symbol vary: u = 2 X may, and Y = a X does not."""
+    sides = unfold(sp.Tuple(*equation.args))
+    sides = sides.xreplace({each: sp.Dummy() for each in sides.atoms(MeasureIntegral)})
+    varying = sides.atoms(RandomVariable)
+    defines = sides[0] in varying and len(varying) > 1 and not sides[1].has(sides[0])
+    return bool(varying) and sides.free_symbols != varying and not defines
 
 
 def _finite_integrals(given: Iterable[sp.Basic]) -> Iterator[tuple[MeasureIntegral, sp.Expr]]:

@@ -137,7 +137,8 @@ class Measure(sp.Basic):
         """Return the sums and ordinary integrals that the integral of `f` stands for."""
         own = _layers("the measure", *self.args)
         gaps = [b[0] - a[1] - int(own.counted) for a, b in pairwise(own.spans)]
-        if not all(gap.is_extended_nonnegative for gap in gaps):  # the spans may overlap
+        may_overlap = not all(gap.is_extended_nonnegative for gap in gaps)
+        if may_overlap or _may_cancel(f, [self.density, *own.atoms.values()], self.x):
             return self.integral(f)
         if f.has(sp.sin, sp.cos) or any(p.base.is_negative for p in f.atoms(sp.Pow)):
             self.integral(f)  # refuses waves whose sum or integral converges only conditionally
@@ -206,6 +207,14 @@ class Measure(sp.Basic):
         return f"Measure({', '.join(parts)})"
 
 
+def _may_cancel(f: sp.Expr, weights: list[sp.Expr], x: sp.Symbol) -> bool:
+    """Tell whether `f` may divide by 0 where there is no mass: q / p times p is q, but adds 0."""
+    real = {x: sp.Dummy(real=True)}  # The support may belie a declared sign.
+    f = unfold(f).xreplace(real).replace(sp.log, lambda _: sp.Dummy())  # 0 log(q / 0) is 0.
+    divides = any(p.base.is_zero is not False and not p.exp.is_nonnegative for p in f.atoms(sp.Pow))
+    return divides and any(unfold(weight).xreplace(real).is_zero is None for weight in weights)
+
+
 def _layers(name: str, x: sp.Symbol, density: sp.Expr, support: sp.Set, pairs: Any) -> Layers:
     """Sort a support into intervals, runs of integers and single points, which become atoms."""
     intervals: list[Any] = []
@@ -252,9 +261,10 @@ def evaluate(
     real = {s: _Variable(s.name, real=True) for s in parameters if s.is_real is None}
 
     def cleaned(e: sp.Basic, own: sp.Symbol) -> sp.Basic:
-        e = unfold(e).replace(sp.Contains, lambda point, members: members.as_relational(point))
+        e = unfold(without_floats(e))
+        e = e.replace(sp.Contains, lambda point, members: members.as_relational(point))
         e = e.rewrite([sp.beta, sp.catalan], sp.gamma)  # beta(a, a + 1) turns into catalan
-        e = without_floats(e).xreplace({**real, own: x})
+        e = e.xreplace({**real, own: x})
         # A normalising constant is a parameter: its own variable and its limits are not ours.
         sums = e.atoms(sp.Sum, sp.Integral)
         bound = {x}.union(*(z.variables for z in sums))
