@@ -7,12 +7,15 @@ import sympy as sp
 from sympy import Eq, Rational, exp, log
 
 from ce_lib.symbolic import (
+    Derivation,
     Measure,
     RandomVariable,
     check,
+    entries,
     formulas,
     index,
     keep,
+    labels,
     named,
     probability,
     probability_vector,
@@ -147,3 +150,73 @@ def test_the_range_of_a_free_index_is_part_of_the_claim():
     assert check(z[index("i", c + 1)], 0, relation=">", given=z[c] > 0).status == "undecided"
     namesake = sp.Symbol("K", positive=True, odd=True)
     assert "called K" in check(index("i", namesake), K, relation="<").hint
+
+
+@pytest.mark.parametrize("i", [labels("l", 2, c + 1)[0], sp.Idx("i", c + 1)], ids=str)
+def test_so_is_the_range_of_a_label_or_of_sympys_own_index(i):
+    assert check(z[i], 0, relation=">", given=z[c] > 0).status == "undecided"
+
+
+def test_an_index_that_may_not_take_every_value_does_not_mean_all():
+    i, v = sp.Symbol("i", integer=True, nonpositive=True), real_vector("v", 2)
+    assert check(v[1], 0, relation=">", given=v[i] > 0).status == "undecided"
+
+
+def test_a_vector_of_labels_is_no_subscript_for_its_namesake():
+    fact = z[labels("c", 2, K)[0]] >= c
+    assert "every" not in repr(Derivation(a, given=fact))
+
+
+def test_an_index_has_two_finite_ends():
+    assert "finite range" in check(exp(sp.Idx("i", (-sp.oo, 0))), 0).hint
+
+
+@pytest.mark.parametrize("ends", [(Rational(1, 2), sp.oo), (a, sp.oo), (-sp.oo, -0.5)], ids=str)
+def test_a_series_runs_over_whole_numbers(ends):
+    assert check(sp.Sum(sp.sin(sp.pi * t) / t**2, (t, *ends)), 0).status == "undecided"
+
+
+def test_an_integral_under_a_derivative_captures_no_argument():
+    g = named("g", sp.Derivative(t * sp.Integral(a * x, (x, 0, 1)), t), t, a)
+    assert check(g(1, x), x / 2).status == "proved"
+    assert check(g(1, x), Rational(1, 3)).status == "refuted"
+
+
+def test_a_chosen_measure_captures_nothing_that_is_substituted():
+    with pytest.raises(ValueError, match="own variable"):
+        against(COIN, a * x).subs(a, x)
+
+
+def test_a_slot_is_a_symbol():
+    with pytest.raises(ValueError, match="slot"):
+        named("h", formulas.lse(z) ** 2, formulas.lse(z))(2)
+
+
+def test_a_slot_is_not_mistaken_for_its_namesake():
+    with pytest.raises(ValueError, match="called t"):
+        named("f", t**2, sp.Symbol("t"))(1)
+    with pytest.raises(ValueError, match="called k"):
+        formulas.logsumexp(entries(z[k], index("k", 3)))
+    with pytest.raises(ValueError, match="called z"):
+        named("L", formulas.logsumexp(z), real_vector("z", 3))(real_vector("v", 3))
+
+
+def indicator(condition):
+    return sp.Piecewise((1, condition), (0, True))
+
+
+def test_filling_a_slot_frees_no_index():
+    with pytest.raises(ValueError, match="lift a Piecewise"):
+        named("s", indicator(t > 2), t)(total(indicator(z[k] > 0), k))
+
+
+def test_choosing_a_measure_frees_no_point():
+    with pytest.raises(ValueError, match="lift a Piecewise"):
+        specialise(total(z[k] * integral(X, P), k), {P: COIN, X: indicator(x > z[k])})
+
+
+def test_writing_an_integral_out_frees_no_index():
+    v, (i, j) = real_vector("v", 2), index("i j", 2)
+    # The mass is 1 if i j is 0, and 2 otherwise.
+    mass = against(Measure(x, 1, sp.Union(sp.Range(1), sp.FiniteSet(i * j))), 1)
+    assert check(total(v[j] * total(mass, i), j), 2 * v[0] + 3 * v[1]).status != "refuted"

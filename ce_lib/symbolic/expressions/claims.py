@@ -9,8 +9,8 @@ from mpmath.libmp import prec_to_dps, to_str
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from .calculus import Doubtful, Undecidable, work_out
-from .notation import Named, free_scalars, fresh_indices, unfold
+from .calculus import Doubtful, Undecidable, is_series, work_out
+from .notation import BINDERS, Named, free_scalars, fresh_indices, unfold
 from .symbols import Index
 
 # The signs of left minus right that each relation allows.
@@ -89,8 +89,7 @@ def rounding(*expressions: sp.Basic) -> float:
 
 def as_typed(expression: Any) -> Any:
     """Make numbers and indices exact, but leave names, kept forms and derivatives standing."""
-    binders = sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs
-    expression = fresh_indices(without_floats(expression), binders)
+    expression = fresh_indices(without_floats(expression), BINDERS)
     return expression.xreplace({k: _as_index(k) for k in expression.atoms(sp.Idx)})
 
 
@@ -101,7 +100,7 @@ def read(expression: Any) -> Any:
 def _as_index(k: sp.Idx) -> sp.Expr:
     if k.lower is None:
         return k.label
-    if not k.upper.is_finite:
+    if not (k.upper - k.lower).is_finite:
         raise Undecidable(f"give the index {k} a finite range, or none")
     return Index(k.name, k.upper - k.lower + 1) + k.lower
 
@@ -119,8 +118,7 @@ def quantify(facts: list[Boolean], claim: sp.Tuple) -> list[Hypothesis]:
     free = _names(_with_sizes(claim))
     facts = [_with_ranges(fact, facts, unfold(claim)) for fact in facts]
     singled = free.union(*(_names(free_scalars(fact) - _running(fact)) for fact in facts))
-    # An index that is declared positive or even does not run through a whole vector.
-    singled |= _names(k for f in facts for k in _subscripts(f) if k.is_zero is False or k.is_even)
+    singled |= _names(k for f in facts for k in _subscripts(f) if not _admits(k, Index("k", 1)))
     # With j != k, and both free in the claim and bound nowhere in it, there is no doubt at all.
     settled = (_restricted(facts) & free) - _names(_variables(claim, sp.Sum, sp.Product))
     hypotheses = []
@@ -132,10 +130,18 @@ def quantify(facts: list[Boolean], claim: sp.Tuple) -> list[Hypothesis]:
     return hypotheses
 
 
+def _admits(k: sp.Symbol, every: sp.Expr) -> bool:
+    """Tell whether k may take every value: if it is declared positive, it says nothing of q[0]."""
+    return all(getattr(every, f"is_{fact}") is holds for fact, holds in k.assumptions0.items())
+
+
 def _with_sizes(expression: sp.Basic) -> set[sp.Symbol]:
-    """Find the free scalars, and those on which the range of a free index depends."""
+    """Find the free scalars, and those on which the range of a free index or a label depends."""
     free = free_scalars(expression)
-    return free.union(*(_with_sizes(k.size) for k in free if isinstance(k, Index)))
+    labels = {vector.label for vector in expression.atoms(sp.IndexedBase)}
+    ends = [k.size for k in free | labels if isinstance(k, Index)]
+    ends += [end for k in free if isinstance(k, sp.Idx) for end in k.args[1:]]
+    return free.union(*map(_with_sizes, ends))
 
 
 def _names(symbols: Iterable[Any]) -> set[str]:
@@ -151,7 +157,8 @@ def _subscripts(fact: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
     sizes: dict[sp.Symbol, sp.Expr] = {}
     for entry in sp.ordered(fact.atoms(sp.Indexed)):
         places = zip(entry.indices, entry.base.shape or (), strict=False)
-        sizes |= dict(places) | {k: k.size for k in sp.Tuple(*entry.indices).atoms(Index)}
+        inside = free_scalars(sp.Tuple(*entry.indices))
+        sizes |= dict(places) | {k: k.size for k in inside if isinstance(k, Index)}
     return {k: sizes[k] for k in sp.ordered(sizes.keys() & free_scalars(fact))}
 
 
@@ -189,8 +196,8 @@ def _with_ranges(fact: Boolean, facts: list[Boolean], claim: sp.Tuple) -> Boolea
             ((lower, upper),) = ranges
             count = upper - lower + 1
             if lower.is_Integer and count.is_integer and count.free_symbols <= whole.free_symbols:
-                every = Index(k.name, count) + lower  # If k is positive, it says nothing of q[0].
-                if all(getattr(every, f"is_{f}") is t for f, t in k.assumptions0.items()):
+                every = Index(k.name, count) + lower
+                if _admits(k, every):
                     fact = fact.xreplace({k: every})
     return fact
 
@@ -239,6 +246,10 @@ def refuse_ambiguity(sides: sp.Tuple, given: tuple[Boolean, ...]) -> None:
         raise Undecidable("symbols must stand for ordinary, finite numbers")
     if any(len(limit) < 3 for each in whole.atoms(sp.Integral) for limit in each.limits):
         raise Undecidable("an integral without limits is fixed only up to a constant")
+    for series in filter(is_series, as_typed(whole).atoms(sp.Sum, sp.Product)):
+        ends = [end for limit in series.limits for end in unfold(limit)[1:]]
+        if not all(end.is_integer or end.is_infinite for end in ends):
+            raise Undecidable("declare the finite limit of a series to be a whole number")
     equations = equations_in(given)
     sums, free = sides.atoms(sp.Sum, sp.Product), free_scalars(sides)
     for operation in sp.ordered(sums | whole.atoms(sp.Derivative, sp.Integral, sp.Limit, sp.Subs)):

@@ -1,11 +1,14 @@
 """Expressions that are shown one way and mean another: names, and forms kept as written."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import permutations
 from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.core.symbol import Str
+
+BINDERS = sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs
 
 
 class Notation(sp.Expr):
@@ -224,20 +227,19 @@ def fresh_indices(expression: Any, kinds: tuple[type, ...] = (sp.Sum, sp.Product
     return bind(substitute(fresh_indices(body, kinds), new), list(new.values()), outside)
 
 
-def safely_bound(bind: Callable[[Any], Any], body: Any) -> Any:
-    """Put a body under a sum or an integral, unless SymPy would free an index inside it."""
-    if _exact(body).has(sp.Piecewise):
-        fresh = fresh_indices(body)
-        try:
-            freed = free_scalars(bind(fresh)) - free_scalars(fresh) - free_scalars(bind(sp.S.One))
-        except RecursionError:  # On some runs SymPy never finishes sorting the lifted conditions.
-            freed = None
-        if freed != set():
-            raise ValueError(
-                "SymPy would lift a Piecewise out of the inner sum that binds its index; write "
-                "one sum over both indices, or do without it (0 log 0 is 0 already)"
-            )
-    return bind(body)
+def safely_bound(build: Callable[[Any], Any], body: Any, *points: sp.Symbol) -> Any:
+    """Build on a body, unless SymPy would free a variable that it binds, or one of ``points``."""
+    with suppress(RecursionError):  # On some runs SymPy never finishes sorting lifted conditions.
+        if not (result := build(body)).has(sp.Piecewise):
+            return result
+        fresh = fresh_indices(_exact(body), BINDERS)
+        bound = {*fresh.atoms(sp.Symbol), *points} - free_scalars(fresh)
+        if not bound & free_scalars(sp.Tuple(result, build(fresh))):
+            return result
+    raise ValueError(
+        "SymPy would lift a Piecewise out of the inner sum that binds its index; write "
+        "one sum over both indices, or do without it (0 log 0 is 0 already)"
+    )
 
 
 def substitute(expression: Any, values: dict[Any, Any]) -> Any:
@@ -259,11 +261,10 @@ def substitute(expression: Any, values: dict[Any, Any]) -> Any:
         ends = [substitute(end, values) for end in outside]
         return bind(substitute(body, inner), [inner.get(v, v) for v in variables], ends)
     if isinstance(expression, sp.Derivative | sp.Integral):  # The calculus comes first.
-        if incoming.has(*(getattr(v, "base", v) for v in expression.variables)):
+        renamed = len({v for v in incoming if v.is_Dummy and not expression.has(v)}) == len(values)
+        filled = values.keys() & set(expression.variables) and not renamed
+        if filled or incoming.has(*(getattr(v, "base", v) for v in expression.variables)):
             return sp.Subs(expression, list(values), incoming)
-        renamed = len(values) == 1 and incoming[0].is_Dummy and not expression.has(*incoming)
-        if values.keys() & set(expression.variables) and not renamed:
-            return expression.subs(values, simultaneous=True)
     result = expression.func(*(substitute(part, values) for part in expression.args))
     if isinstance(expression, sp.Interval) and isinstance(result, sp.FiniteSet):
         raise ValueError(f"{expression} would shrink to a point, which a measure counts; use subs")
@@ -294,16 +295,30 @@ class Family:
     def __call__(self, *arguments: Any) -> sp.Expr:
         return self._fill((), sp.Tuple(*arguments))
 
-    def _fill(self, subscripts: Any, arguments: Any) -> sp.Expr:
-        values = dict(zip(self.variables, (*subscripts, *arguments), strict=True))
+    def _refuse_unfaithful(self, slot: Any) -> None:
         # An entry may hide in a sum, and a new vector would move the variable of a derivative.
-        unsafe = sp.Indexed | sp.IndexedBase if self.expression.has(sp.Derivative) else sp.Indexed
-        if any(isinstance(slot, unsafe) and slot != value for slot, value in values.items()):
-            raise ValueError("a slot cannot be an entry, nor a vector if there is a derivative")
+        if isinstance(slot, sp.IndexedBase) and not self.expression.has(sp.Derivative):
+            alike = self.expression.atoms(sp.IndexedBase)
+        elif isinstance(slot, sp.Symbol | sp.Idx):
+            alike = free_scalars(self.expression)
+        else:
+            raise ValueError("a slot must be a symbol, or a vector if there is no derivative")
+        if slot not in alike and slot.name in {each.name for each in alike}:
+            raise ValueError(f"two different symbols are called {slot.name}; make it only once")
+
+    def _fill(self, subscripts: Any, arguments: Any) -> sp.Expr:
+        for slot, value in zip(self.variables, (*subscripts, *arguments), strict=True):
+            if slot != value:
+                self._refuse_unfaithful(slot)
+
+        def fill(parts: sp.Tuple) -> sp.Expr:
+            values = dict(zip(self.variables, parts[1:], strict=True))
+            return substitute(fresh_indices(parts[0]), values)
+
+        parts = sp.Tuple(self.expression, *subscripts, *arguments)
         if self.name is None:
-            return substitute(fresh_indices(self.expression), values)
-        values = {slot: _shield_floats(value) for slot, value in values.items()}
-        meaning = substitute(fresh_indices(_shield_floats(self.expression)), values)
+            return safely_bound(fill, parts)
+        meaning = safely_bound(fill, _shield_floats(parts))
         name = Name(self.name, self.expression, self.variables)
         return Named(name, meaning, sp.Tuple(*subscripts), sp.Tuple(*arguments))
 

@@ -7,7 +7,7 @@ import sympy as sp
 
 from ..expressions.calculus import Doubtful, Undecidable
 from ..expressions.claims import equations_in, rounding, without_floats
-from ..expressions.notation import KeptSum, fresh_indices, safely_bound, unfold
+from ..expressions.notation import BINDERS, KeptSum, fresh_indices, safely_bound, unfold
 
 
 class RandomVariable(sp.Symbol):
@@ -75,7 +75,11 @@ class MeasureIntegral(sp.Expr):
         return (self.integrand.free_symbols | self.chosen.free_symbols) - {self.chosen.x}
 
     def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Expr | None:
-        return self if self.chosen is not None and old == self.chosen.x else None
+        if self.chosen is None:
+            return None
+        if old != (x := self.chosen.x) and self.has(old) and new.has(x) and not old.has(x):
+            raise ValueError(f"{new} holds {x}, the measure's own variable; rename one")
+        return self if old == x else None
 
     def doit(self, **hints: Any) -> sp.Expr:
         return self if self.chosen is None else self.chosen.integral(self.integrand)
@@ -126,26 +130,30 @@ def specialise(expression: sp.Expr, choices: Mapping[sp.Symbol, Any]) -> sp.Expr
             raise ValueError(f"choices has nothing for {', '.join(sorted(map(str, missing)))}")
         if (x := choices[integral.measure].x) in integral.integrand.free_symbols - set(formulas):
             raise ValueError(f"{x} is a constant in {integral}; give the Measure another variable")
-        integrand = fresh_indices(integral.integrand, (sp.Sum, sp.Product, sp.Integral))
-        integrand = integrand.xreplace(formulas)
+        integrand = fresh_indices(integral.integrand, BINDERS).xreplace(formulas)
         return MeasureIntegral(integrand, integral.measure, choices[integral.measure])
 
+    points = [choices[m].x for m in expression.atoms(AbstractMeasure) if m in choices]
     # The innermost comes first, since it binds the functions that it holds.
-    return expression.replace(lambda part: isinstance(part, MeasureIntegral), choose)
+    return safely_bound(lambda e: e.replace(_is_integral, choose), expression, *points)
+
+
+def _is_integral(part: sp.Basic) -> bool:
+    return isinstance(part, MeasureIntegral)
 
 
 def unfold_chosen(expression: sp.Basic) -> sp.Basic:
     """Make floats exact, and write out each integral against a chosen measure."""
 
     def write_out(part: MeasureIntegral) -> sp.Expr:
+        if part.chosen is None:
+            return part
         if rounding(part):  # It might be lost in a sum, and leave what looks exact.
             raise Doubtful(f"a float in {part} has been rounded; write it exactly")
         return safely_bound(part.chosen.written_out, part.integrand)
 
     exact = {n: without_floats(n) for n in expression.atoms(sp.Float) if not rounding(n)}
-    return expression.xreplace(exact).replace(
-        lambda part: isinstance(part, MeasureIntegral) and part.chosen is not None, write_out
-    )
+    return safely_bound(lambda e: e.replace(_is_integral, write_out), expression.xreplace(exact))
 
 
 def name_abstract(
@@ -203,9 +211,9 @@ def name_abstract(
 
     named = []
     for side in sides:
-        integrals = [e for e in sp.preorder_traversal(side) if isinstance(e, MeasureIntegral)]
+        integrals = list(filter(_is_integral, sp.preorder_traversal(side)))
         # A bound index, or an integral inside another, would be cut loose from its meaning.
-        binds = side.has(sp.Sum, sp.Product, sp.Integral, sp.Derivative, sp.Limit, sp.Subs)
+        binds = side.has(sp.Derivative, *BINDERS)
         if binds or any(each.integrand.has(MeasureIntegral) for each in integrals):
             return None
         parts = {each: split(each) for each in integrals}
