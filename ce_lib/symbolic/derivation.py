@@ -119,6 +119,11 @@ class Derivation:
             raise DerivationError(f"{place} cannot be cited: {doubt}") from None
         if not (verdict or (cited and verdict.status == "undecided")):
             raise DerivationError(f"{place} is {verdict}", verdict)
+        # The step sees only two lines, but the chain relates its ends.
+        whole = sp.Tuple(*lines, expression)
+        for group in (free_scalars(whole) - whole.atoms(sp.Dummy), whole.atoms(sp.IndexedBase)):
+            if len({thing.name for thing in group}) < len(group):
+                raise DerivationError(f"{place} has a new symbol with the name of an earlier one")
         self.steps.append(step)
         return self
 

@@ -19,19 +19,23 @@ def is_defined(algebra: Algebra, e: sp.Expr, fill: Callable = lambda part: part)
     the very division that fails.
     """
 
+    def value(part: sp.Expr) -> sp.Expr:
+        return algebra.tidy(fill(part))
+
     def signs(part: sp.Expr) -> frozenset[int]:
-        return algebra.signs(algebra.tidy(fill(part)))
+        return algebra.signs(value(part))
 
     if isinstance(e, sp.Indexed) and fill(e) != e:  # A vector that is put in ends where it ends.
         for k, length in zip(e.indices, e.base.shape or (), strict=False):
-            if not signs(k) | signs(length - 1 - k) <= {0, 1}:
+            inside = algebra.within(value(k), sp.S.Zero, value(length - 1))
+            if not (inside and is_defined(algebra, k, fill)):
                 return False
     if e.is_Atom or isinstance(e, sp.Indexed):
         return not e.is_infinite and signs(e) <= REAL
     if isinstance(e, sp.Sum | Total):
         term, k, *ends = sums.outermost(e)
-        algebra.ranges[k] = algebra.tidy(fill(ends[0])), algebra.tidy(fill(ends[1]))
-        return is_defined(algebra, term, fill)
+        algebra.ranges[k] = value(ends[0]), value(ends[1])
+        return all(is_defined(algebra, part, fill) for part in (*ends, term))
     known = isinstance(e, (*_EVERYWHERE, sp.log, sp.Pow))
     if not (known and all(is_defined(algebra, part, fill) for part in e.args)):
         return False

@@ -118,22 +118,23 @@ def _less_square(algebra: Algebra, form: sp.Expr) -> Iterator[sp.Expr]:
 def _at_minimum(algebra: Algebra, form: sp.Expr) -> Iterator[sp.Expr]:
     """Put one variable where the form stops falling and starts to rise, in its whole range."""
     variables = [v for v in sp.ordered(free_scalars(form)) if v.is_real and not v.is_integer]
-    for v in variables if form.has(sp.log, sp.exp) and len(variables) < 4 else []:
-        # A hypothesis about v might leave a gap between it and the minimum, so none is used.
-        whole = Algebra([h for h in algebra.hypotheses if not h.relation.has(v)], algebra.effort)
-        slope = differentiate(form, v)
-        both = sp.Add(form, slope, evaluate=False)
-        if not is_defined(whole, both):
+    for old in variables if form.has(sp.log, sp.exp) and len(variables) < 4 else []:
+        # What is known of a variable might leave a gap between it and the minimum, so a copy moves.
+        v = type(old)(f"{old.name}#", **old.assumptions0)
+        curve = substitute(form, {old: v})
+        slope = differentiate(curve, v)
+        both = sp.Add(curve, slope, evaluate=False)
+        if not is_defined(algebra, both):
             continue
-        slope = whole.tidy(slope)
+        slope = algebra.tidy(slope)
         lines = [f for f, power in factorise(slope) if power > 0 and f.as_poly(v, domain="EX")]
         roots = [-f.coeff(v, 0) / f.coeff(v) for f in lines if sp.degree(f, v) == 1]
         for at in dict.fromkeys([*roots, sp.S.Zero]):
             put = partial(substitute, values={v: at})
-            inside = is_defined(whole, at) and _in_closed_range(whole, v, whole.tidy(at))
-            smooth = inside and is_defined(whole, both, put)
-            if smooth and whole.signs(whole.tidy((v - at) * slope)) <= {0, 1}:
-                yield put(form)
+            inside = is_defined(algebra, at) and _in_closed_range(algebra, v, algebra.tidy(at))
+            smooth = inside and is_defined(algebra, both, put)
+            if smooth and algebra.signs(algebra.tidy((v - at) * slope)) <= {0, 1}:
+                yield put(curve)
 
 
 def _in_closed_range(algebra: Algebra, v: sp.Symbol, value: sp.Expr) -> bool:

@@ -29,9 +29,9 @@ class Instance:
     def __post_init__(self) -> None:
         if self.relation == "=":
             raise ValueError("only an inequality can be used; an identity needs no naming")
-        whole = unfold(sp.Tuple(*self.lines, *self.given))
+        quantities = _quantities(unfold(sp.Tuple(*self.lines, *self.given)))
         for key, value in self.values.items():
-            if key not in free_scalars(whole) | whole.atoms(sp.IndexedBase):
+            if key not in quantities:
                 raise ValueError(f"{key} is not a symbol or a whole vector of this inequality")
             if isinstance(key, sp.IndexedBase) != isinstance(value, sp.IndexedBase | Family):
                 raise TypeError("replace a symbol by an expression, and a vector by a vector")
@@ -78,8 +78,7 @@ def verified(instance: Instance, claim: sp.Expr, hypotheses: list[Hypothesis]) -
         if not (defined and prove(fill(fact.lhs) - fill(fact.rhs), SIGNS[fact.rel_op], hypotheses)):
             raise Undecidable(f"the inequality used needs {plain(fact)}, which was not shown here")
 
-    whole = sp.Tuple(*lines, *(h.relation for h in assumed))
-    for quantity in sp.ordered(free_scalars(whole) | whole.atoms(sp.IndexedBase)):
+    for quantity in sp.ordered(_quantities(sp.Tuple(*lines, *(h.relation for h in assumed)))):
         if isinstance(quantity, sp.IndexedBase):
             shape = values.get(quantity, quantity).shape
             if not shape or tuple(shape) != tuple(map(fill, quantity.shape or ())):
@@ -97,6 +96,12 @@ def verified(instance: Instance, claim: sp.Expr, hypotheses: list[Hypothesis]) -
         raise Undecidable("the inequality used has an index whose range may be empty")
     result = sp.Rel(fill(lines[0]), fill(lines[-1]), instance.relation, evaluate=False)
     return Hypothesis(result, {k: k.size for k in every.values() if result.has(k)})
+
+
+def _quantities(e: sp.Basic) -> set[Any]:
+    """Find the symbols and vectors on which a proof may rest: those in an index's range too."""
+    hidden = (_quantities(k.size) for k in e.atoms(Index))
+    return free_scalars(e).union(e.atoms(sp.IndexedBase), *hidden)
 
 
 def _new_index(size: sp.Expr, name: str = "k") -> Index:
