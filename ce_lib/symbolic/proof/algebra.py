@@ -14,9 +14,12 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
-from sympy.functions.elementary.trigonometric import TrigonometricFunction
+from sympy.functions.elementary.trigonometric import (
+    InverseTrigonometricFunction,
+    TrigonometricFunction,
+)
 
-from ..expressions.calculus import ClosedForm, Undecidable, is_series, max_as_abs
+from ..expressions.calculus import ClosedForm, Undecidable, has_limits, is_series, max_as_abs
 from ..expressions.claims import SIGNS, Hypothesis
 from ..expressions.deadline import tick
 from ..expressions.notation import substitute
@@ -24,9 +27,9 @@ from ..expressions.symbols import End, ProbabilitySymbol, upper_end
 from . import signs, sums
 from .quotients import all_terms, factorise, leaves, modest, split, tidy
 from .signs import ANY, COMPLEX, NEGATIVE, POSITIVE, REAL, ZERO, Signs
-from .sums import Total
+from .sums import Total, is_free
 
-General = dict[sp.Symbol, sp.Expr]
+_LONGEST_CHAIN = 30  # Equations applied one inside another.
 _OF_POSITIVE: dict[Any, Any] = {
     sp.arg: lambda x: sp.S.Zero,  # It stands in the conditions of SymPy's integrals.
     sp.loggamma: lambda x: sp.log(sp.gamma(x)),
@@ -36,12 +39,6 @@ _OF_POSITIVE: dict[Any, Any] = {
 
 def _subscripts(expression: sp.Expr) -> set[sp.Expr]:
     return {k for e in expression.atoms(sp.Indexed) for k in e.indices if not k.has(sums.Slot)}
-
-
-def _unsorts(leaf: sp.Expr, new: sp.Expr) -> bool:
-    """Tell whether a symmetry would put subscripts out of order, and so swap them for ever."""
-    twins = [e for e in new.atoms(sp.Indexed) if set(e.args) == set(leaf.args)]
-    return bool(twins) and next(sp.ordered([leaf, *twins])) == leaf
 
 
 class Exhausted(Exception):
@@ -59,18 +56,19 @@ class Algebra:
         self, hypotheses: list[Hypothesis], effort: Any = None, aligned: bool = False
     ) -> None:
         self.hypotheses, self.effort = hypotheses, effort or itertools.count()
-        self._rules: list[tuple[sp.Expr, sp.Expr, General]] = []
-        self._facts: list[tuple[sp.Expr, Signs, General]] = []
+        self._rules: list[tuple[sp.Expr, sp.Expr, Hypothesis]] = []
+        self._facts: list[tuple[sp.Expr, Signs, Hypothesis]] = []
         self.ranges: dict[sp.Expr, tuple[sp.Expr, sp.Expr]] = {}
         self.split_sums: list[tuple[sp.Expr, sp.Expr, sp.Expr]] = []
         self._normal: dict[sp.Expr, sp.Expr] = {}
         self._signs: dict[sp.Expr, Signs] = {}
+        self._chain: list[sp.Expr] = []  # The leaves that are being rewritten.
         self._open = cache(self._with_ranges)
         relations = [h for h in hypotheses if isinstance(h.relation, Relational)]
         relations.sort(key=lambda h: (h.relation.has(sp.Sum), h.relation.rel_op == "=="))
         for h in relations:
             gap = self.tidy(h.relation.lhs - h.relation.rhs)
-            self._learn(h.relation, self.align(gap) if aligned else gap, h.general)
+            self._learn(h, self.align(gap) if aligned else gap)
 
     def _spend(self) -> None:
         tick()
@@ -79,23 +77,24 @@ class Algebra:
 
     # What is known
 
-    def _learn(self, relation: Relational, gap: sp.Expr, general: General) -> None:
+    def _learn(self, source: Hypothesis, gap: sp.Expr) -> None:
+        relation, general = source.relation, source.general
         # Solve for the left side, unless it is a function and the right side is a bare symbol.
         swap = relation.lhs.is_Function and isinstance(relation.rhs, sp.Symbol) and not general
         preferred = relation.rhs if swap else relation.lhs
         solved = self._solve(gap, preferred) if relation.rel_op == "==" else None
         if solved:
             leaf, value = solved
-            known = [(value, self.signs(leaf), general)]
+            known = [(value, self.signs(leaf), source)]
             if end := upper_end(leaf):
                 room = POSITIVE | ZERO if end.reached else POSITIVE
-                known.append((end.value - value, room, general))
-            self._rules.append((leaf, value, general))
+                known.append((end.value - value, room, source))
+            self._rules.append((leaf, value, source))
             self._normal.clear()
-            self._facts = [(self.tidy(f), s, g) for f, s, g in self._facts + known]
+            self._facts = [(self.tidy(f), s, h) for f, s, h in self._facts + known]
         else:
             allowed = ANY - ZERO if relation.rel_op == "!=" else frozenset(SIGNS[relation.rel_op])
-            self._facts.append((gap, allowed, general))
+            self._facts.append((gap, allowed, source))
         self._normal.clear()
         self._signs.clear()
 
@@ -111,24 +110,47 @@ class Algebra:
         return None
 
     def _instances(
-        self, pattern: sp.Expr, general: General, target: sp.Expr
+        self, pattern: sp.Expr, source: Hypothesis, target: sp.Expr
     ) -> list[dict[sp.Symbol, sp.Expr]]:
         """List the values of the general indices that give ``pattern`` subscripts of ``target``."""
         choices = []
-        for k, size in general.items():
+        for k, size in source.general.items():
             shifts = {i - k for i in _subscripts(pattern) if (i - k).is_Integer} or {0}
             found = sp.ordered({i - shift for i in _subscripts(target) for shift in shifts})
-            choices.append([i for i in found if self.within(i, sp.S.Zero, self.normal(size) - 1)])
-        return [dict(zip(general, choice, strict=True)) for choice in itertools.product(*choices)]
+            choices.append([i for i in found if self._below(i, size)])
+        every = (dict(zip(source.general, c, strict=True)) for c in itertools.product(*choices))
+        return [instance for instance in every if self._stays_inside(source.relation, instance)]
+
+    def _below(self, k: sp.Expr, size: sp.Expr) -> bool:
+        return self.within(k, sp.S.Zero, self.normal(size) - 1)
+
+    def _stays_inside(self, relation: Relational, instance: dict[sp.Symbol, sp.Expr]) -> bool:
+        """Tell whether each subscript that is worked out, as k + 1 is, lies inside its vector."""
+        return all(
+            self._below(i.xreplace(instance), size)
+            for entry in sp.ordered(relation.atoms(sp.Indexed))
+            for i, size in zip(entry.indices, entry.base.shape or (), strict=False)
+            if not isinstance(i, sp.Symbol | sp.Indexed)
+            and i.has(*instance)
+            and is_free(i, relation)
+        )
 
     def rewrite(self, leaf: sp.Expr) -> sp.Expr:
         """Replace a leaf by its value, if an equality gives it one."""
-        for pattern, value, general in self._rules:
+        # Equations that lead in a circle, as a symmetry does, stop at the leaf that sorts first.
+        if leaf in self._chain and leaf == next(sp.ordered(self._chain[self._chain.index(leaf) :])):
+            return leaf
+        if len(self._chain) > _LONGEST_CHAIN:
+            raise Undecidable("the equations in given lead from one to another without end")
+        for pattern, value, source in self._rules:
             if type(pattern) is type(leaf):
-                for instance in self._instances(pattern, general, leaf):
-                    new = value.xreplace(instance)
-                    if pattern.xreplace(instance) == leaf and not _unsorts(leaf, new):
-                        return self.normal(new)
+                for instance in self._instances(pattern, source, leaf):
+                    if pattern.xreplace(instance) == leaf:
+                        self._chain.append(leaf)
+                        try:
+                            return self.normal(value.xreplace(instance))
+                        finally:
+                            self._chain.pop()
         return leaf
 
     def facts(self) -> list[sp.Expr]:
@@ -177,8 +199,8 @@ class Algebra:
     def _known(self, target: sp.Expr) -> list[tuple[sp.Expr, Signs]]:
         return [
             (fact.xreplace(instance), allowed)
-            for fact, allowed, general in self._facts
-            for instance in self._instances(fact, general, target)
+            for fact, allowed, source in self._facts
+            for instance in self._instances(fact, source, target)
         ]
 
     def _find_signs(self, expression: sp.Expr) -> Signs:
@@ -310,7 +332,7 @@ class Algebra:
     def normal(self, expression: sp.Expr) -> sp.Expr:
         if expression not in self._normal:
             self._spend()
-            self._normal[expression] = self._normalise(expression)
+            self._normal[expression] = sums.finite(self._normalise(expression))
         return self._normal[expression]
 
     def _normalise(self, e: Any) -> sp.Expr:
@@ -343,10 +365,12 @@ class Algebra:
         if isinstance(e, sp.Abs):
             return self.absolute(self.tidy(e.args[0]))
         if isinstance(e, sp.KroneckerDelta):
-            same = self.truth(sp.Eq(*e.args[:2], evaluate=False))
-            return e.func(*map(self.tidy, e.args[:2])) if same is None else sp.Integer(same)
+            if len(e.args) > 2:
+                raise Undecidable("write a Kronecker delta without a range")
+            same = self.truth(sp.Eq(*e.args, evaluate=False))
+            return e.func(*map(self.tidy, e.args)) if same is None else sp.Integer(same)
         if isinstance(e, sp.Piecewise):
-            return self._piecewise(e)
+            return self._trusted(self._piecewise(e))
         if isinstance(e, sp.factorial):
             return self.normal(sp.gamma(e.args[0] + 1))
         if isinstance(e, sp.Function) and all(isinstance(part, sp.Expr) for part in e.args):
@@ -356,6 +380,8 @@ class Algebra:
     def _function(self, function: Any, x: sp.Expr, *others: sp.Expr) -> sp.Expr:
         if function in (sp.sign, sp.Heaviside) and len(found := self.signs(x)) == 1:
             return function(min(found), *others)
+        if function is sp.sign and x.is_zero is False and COMPLEX in found:
+            raise Undecidable("SymPy takes the square of a sign for 1, so write x / abs(x)")
         if function in _OF_POSITIVE and self.positive(x, *others):
             return self.normal(_OF_POSITIVE[function](x, *others))
         if 1 <= (last := (x, *others)[-1]).as_coeff_Add()[0] < 50:
@@ -364,12 +390,21 @@ class Algebra:
             if function is sp.polygamma and x in range(20) and self.positive(last - 1):
                 step = (-1) ** x * sp.factorial(x) / (last - 1) ** (x + 1)
                 return step + self._function(function, x, last - 1)
-        return self.rewrite(function(x, *others))
+        if function in (sp.acot, sp.acoth) and 0 in self.signs(x):
+            raise Undecidable(f"SymPy takes {function} to be odd, which it is not at 0")
+        return self.rewrite(self._trusted(function(x, *others)))
+
+    def _trusted(self, form: sp.Expr) -> sp.Expr:
+        """Refuse the likes of atan(n), which SymPy holds to be irrational, and so never 0."""
+        for angle in form.atoms(InverseTrigonometricFunction):
+            if angle.is_rational is False and not angle.is_number:
+                raise Undecidable("SymPy misjudges the angle of a whole number; declare it real")
+        return form
 
     def _infinite(self, e: sp.Integral | sp.Sum) -> sp.Expr:
         """Normalise the body of an integral or series. It is never split: the parts may diverge."""
         variable, lower, upper = e.limits[0]
-        lower, upper = (end if end.is_infinite else self.tidy(end) for end in (lower, upper))
+        lower, upper = (end if end in (sp.oo, -sp.oo) else self.tidy(end) for end in (lower, upper))
         integral = isinstance(e, sp.Integral)
         finite = [end for end in (lower, upper) if not end.is_infinite]
         if not all(self.signs(end) <= REAL if integral else end.is_integer for end in finite):
@@ -381,7 +416,7 @@ class Algebra:
             declared["positive" if integral else "nonnegative"] = True
         kind = ProbabilitySymbol if integral and (lower, upper) == (0, 1) else sp.Symbol
         x = kind(f"#x{len(e.atoms(sp.Integral, sp.Sum))}", **declared)
-        if e.function.has(x):
+        if e.function.has(x, sp.DiracDelta):  # A delta may sit at an end, which x leaves out.
             return e
         body = self.tidy(substitute(e.function, {variable: x}))
         way = -1 if body.could_extract_minus_sign() else 1
@@ -392,6 +427,8 @@ class Algebra:
         truth = self.truth(condition)
         if truth is not None:
             return self.normal(value if truth else sp.Piecewise(*rest) if rest else sp.nan)
+        if any(v.has(sp.oo, -sp.oo, sp.zoo) and not has_limits(v) for v, _ in e.args):
+            raise Undecidable("one case is infinite; check it on its own, with given")
         whole = isinstance(condition, sp.Eq | sp.Ne) and all(s.is_integer for s in condition.args)
         if not (rest and whole):
             return e
@@ -458,7 +495,7 @@ class Algebra:
             found = self.signs(factor)
             # A factor that may be 0 can go too: where it is, the logarithm is not defined.
             if found <= {0, -1}:
-                factor, rest = -factor, rest * (-1) ** power
+                factor, rest = -factor, -rest if power % 2 else rest
             elif found <= REAL and not found <= {0, 1} and power % 2 == 0:
                 factor = sp.Abs(factor, evaluate=False)
             elif not found <= {0, 1}:

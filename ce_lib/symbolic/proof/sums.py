@@ -1,15 +1,32 @@
 """The normal form of a finite sum: split it, collapse its deltas and rename its index."""
 
 from itertools import pairwise, permutations
-from typing import Any
+from typing import Any, Protocol
 
 import sympy as sp
 
 from ..expressions.calculus import Undecidable
+from ..expressions.notation import free_scalars
 from .quotients import all_terms
+from .signs import Signs
 
 _WRITTEN_OUT = 200  # A sum of at most this many terms is written out.
-Algebra = Any  # The class in `algebra`, which hands its sums to this file.
+
+
+class Algebra(Protocol):
+    """What this file needs of the class in `algebra`, which hands its sums to it."""
+
+    ranges: dict[sp.Expr, tuple[sp.Expr, sp.Expr]]
+    split_sums: list[tuple[sp.Expr, sp.Expr, sp.Expr]]
+
+    def normal(self, expression: sp.Expr) -> sp.Expr: ...
+    def tidy(self, expression: sp.Expr) -> sp.Expr: ...
+    def rewrite(self, leaf: sp.Expr) -> sp.Expr: ...
+    def exp(self, argument: sp.Expr) -> sp.Expr: ...
+    def log(self, argument: sp.Expr) -> sp.Expr: ...
+    def signs(self, expression: sp.Expr) -> Signs: ...
+    def poles(self, *forms: sp.Expr) -> set[sp.Expr]: ...
+    def within(self, k: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> bool: ...
 
 
 class Total(sp.Expr):
@@ -36,6 +53,25 @@ def is_closed(expression: sp.Basic) -> bool:
     """Tell whether a part of an expression means something outside the sums around it."""
     bound = {limit[0] for total in expression.atoms(Total) for limit in total.args[1:]}
     return expression.atoms(Slot) <= bound
+
+
+def is_free(part: sp.Expr, whole: sp.Basic) -> bool:
+    """Tell whether each symbol in a part is free in the whole."""
+    return free_scalars(part) <= free_scalars(whole)
+
+
+def finite(value: sp.Expr) -> sp.Expr:
+    """Stop at a division by 0 or a log 0, before SymPy takes its reciprocal for 0."""
+    if value is sp.zoo:
+        raise ZeroDivisionError
+    return value
+
+
+def _at(term: sp.Expr, k: sp.Dummy, value: sp.Expr) -> sp.Expr:
+    """Find the term at one index. A case or an inner sum may hold parts that are not used there."""
+    if term.is_Atom or isinstance(term, sp.Piecewise | sp.Sum | sp.Product) or not term.has(k):
+        return term.xreplace({k: value})
+    return finite(term.func(*(_at(part, k, value) for part in term.args)))
 
 
 def _close(kind: type[Total], term: sp.Expr, limits: list[Any]) -> Total:
@@ -73,7 +109,7 @@ def normal(algebra: Algebra, e: sp.Expr) -> sp.Expr:
             "declare its length with size(...)"
         )
     if count.is_Integer and count <= _WRITTEN_OUT:
-        parts = [algebra.normal(body.xreplace({k: lower + n})) for n in range(count)]
+        parts = [algebra.normal(_at(body, k, lower + n)) for n in range(count)]
         return sp.Add(*parts) if is_sum else sp.Mul(*parts)
     algebra.ranges[k] = lower, upper
     body = algebra.normal(body)
@@ -87,8 +123,12 @@ def normal(algebra: Algebra, e: sp.Expr) -> sp.Expr:
             return algebra.normal(body**count)
         return algebra.rewrite(_close(Repeated, algebra.tidy(body), [(k, lower, upper)]))
     result = _sum(algebra, body, k, lower, upper)
-    if result.is_Add:  # The sign of the term may be plainer than those of its pieces.
-        algebra.split_sums.append((result, body, count))
+    # The sign of the term may be plainer than those of its pieces. It is used even where this sum
+    # is not, as in a case not taken, so it must rest on no pole, and on no index that has gone.
+    if result.is_Add and sp.Tuple(body, count).atoms(sp.Dummy) <= {k, *result.atoms(sp.Dummy)}:
+        below = [power.base for power in sp.ordered(body.atoms(sp.Pow)) if power.exp.is_negative]
+        if not any(0 in algebra.signs(each) for each in below):
+            algebra.split_sums.append((result, body, count))
     return result
 
 
@@ -96,12 +136,12 @@ def _sum(algebra: Algebra, body: sp.Expr, k: sp.Dummy, lower: sp.Expr, upper: sp
     for delta in sp.ordered(body.atoms(sp.KroneckerDelta)):
         gap = sp.expand(delta.args[0] - delta.args[1])
         hit = sp.expand(k - gap * gap.coeff(k))
-        if hit.has(k, Slot) or not algebra.within(hit, lower, upper):
+        if hit.has(k, Slot) or not is_free(hit, body) or not algebra.within(hit, lower, upper):
             continue
         # The delta is 0 in every term but one: sum as if it always were, then put that one right.
         elsewhere = sp.Add(*all_terms(algebra.normal(body.xreplace({delta: sp.S.Zero}))))
-        right, wrong = (algebra.normal(part.xreplace({k: hit})) for part in (body, elsewhere))
-        if algebra.poles(wrong) <= algebra.poles(right):
+        if algebra.poles(elsewhere) <= algebra.poles(body):
+            right, wrong = (algebra.normal(_at(part, k, hit)) for part in (body, elsewhere))
             return _sum(algebra, elsewhere, k, lower, upper) + right - wrong
     result = []
     for term in all_terms(body):
@@ -151,7 +191,8 @@ def aligned(algebra: Algebra, e: sp.Expr) -> sp.Expr:
         return e.func(*(aligned(algebra, part) for part in e.args)) if e.has(Total) else e
     term, k, lower, upper = outermost(e)
     entries = sorted(sp.ordered(term.atoms(sp.Indexed)), key=lambda entry: entry.base.name)
-    place = next((i for entry in entries for i in entry.indices if i.has(k) and is_closed(i)), k)
+    places = (i for entry in entries for i in entry.indices if i.has(k) and is_closed(i))
+    place = next((i for i in places if is_free(i, term)), k)
     way, shift = place.coeff(k), place.coeff(k, 0)
     if way in (1, -1) and place == way * k + shift and shift.is_integer and not shift.has(k):
         term = term.xreplace({k: way * (k - shift)})
