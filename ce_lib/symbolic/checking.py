@@ -167,6 +167,8 @@ class _Trial:
         except Counterexample as found:
             if reading := claims.wider_reading(self.typed, self.claim.given, self.hypotheses):
                 raise Undecidable(reading) from None
+            if found.sides.read.has(calculus.ClosedForm) and not self.search.estimates_fail(found):
+                self._derive_closed_forms(found.sides.read)
             return self._report(found)
 
     def _test(self) -> Verdict:
@@ -221,11 +223,18 @@ class _Trial:
             return True
         pairs = [p._replace(read=calculus.with_closed_forms(p.read)) for p in self.search.pairs]
         self._begin_again(pairs=pairs)
-        for closed in sp.ordered(self.search.whole.atoms(calculus.ClosedForm)):
-            for quantity in calculus.assumed_nonzero(closed.args[1]):
-                if not prove(quantity, SIGNS["!="], self.hypotheses):
-                    raise Undecidable(f"SymPy's value may not hold where {plain(quantity)} is 0")
-        return self._proves()
+        if proved := self._proves():
+            self._derive_closed_forms(self.search.whole)
+        return proved
+
+    def _derive_closed_forms(self, sides: sp.Tuple) -> None:
+        """Raise ``Undecidable`` unless the rules give SymPy's values, whatever the parameters."""
+        for closed in sp.ordered(sides.atoms(calculus.ClosedForm)):
+            working = calculus.Working(closed.args[1])
+            for quantity, relation in [*working.needs, (closed - working.value, "==")]:
+                if not prove(quantity, SIGNS[relation], self.hypotheses):
+                    need = f"{plain(quantity)} {relation} 0"
+                    raise Undecidable(f"SymPy's value may not hold: no proof was found that {need}")
 
     def _begin_again(self, **changes: Any) -> None:
         self.search = replace(self.search, witnessed=False, **changes)

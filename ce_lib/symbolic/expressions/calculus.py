@@ -1,23 +1,28 @@
 """Work out the derivatives, integrals, limits and series in a claim."""
 
-from collections.abc import Iterator
-from itertools import combinations
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.functions.elementary import hyperbolic, trigonometric
-from sympy.series.gruntz import mrv_leadterm
 
 from .deadline import tick, watched
-from .notation import free_scalars, fresh_indices, scope, substitute
+from .notation import fresh_indices, scope, substitute
 
 _SMOOTH = (
     *(sp.exp, sp.log, sp.gamma, sp.loggamma, sp.polygamma, sp.erf, sp.erfc, sp.beta, AppliedUndef),
-    *(hyperbolic.HyperbolicFunction, hyperbolic.InverseHyperbolicFunction),
-    *(trigonometric.TrigonometricFunction, trigonometric.InverseTrigonometricFunction),
+    *(hyperbolic.HyperbolicFunction, sp.asinh, sp.acosh, sp.atanh),
+    *(trigonometric.TrigonometricFunction, sp.asin, sp.acos, sp.atan),
+)
+_SYMPY_DIFFERENTIATES = (
+    *(sp.Atom, sp.Add, sp.Mul, sp.Pow, sp.Tuple, sp.Indexed, sp.IndexedBase),
+    *(sp.Derivative, sp.Subs, *_SMOOTH),
 )
 _ENTIRE = sp.exp | sp.sin | sp.cos | sp.sinh | sp.cosh | sp.erf | sp.erfc
+_LEVELLING = sp.erf | sp.erfc | sp.tanh | sp.atan  # On the real line, smooth and with limits.
+_X = sp.Dummy("x", positive=True)  # Every limit is taken as this tends to infinity.
+_LOGARITHMS = {sp.log(_X): 0, sp.log(sp.log(_X)): -1}  # In order, below every positive power.
 
 
 class Undecidable(Exception):
@@ -32,7 +37,7 @@ class ClosedForm(sp.Expr):
     """``ClosedForm(value, problem)``: SymPy's value of an integral, series or limit.
 
     SymPy is sometimes wrong about these, so the value counts only where a numerical estimate of
-    the problem confirms it.
+    the problem confirms it, and in a proof only if `Working` reaches it too.
     """
 
     is_commutative = True
@@ -67,6 +72,8 @@ def differentiate(expression: sp.Expr, variable: sp.Expr) -> sp.Expr:
     def of(part: sp.Expr) -> sp.Expr:
         return differentiate(part, variable)
 
+    if isinstance(expression, sp.Indexed | sp.Sum | sp.Product) and sp.Tuple(*parts[1:]).has(owner):
+        raise Undecidable(f"a subscript or the range of a sum or product may jump with {variable}")
     if isinstance(expression, sp.Indexed) and expression.base == owner:
         return sp.Mul(*map(sp.KroneckerDelta, expression.indices, variable.indices))
     if expression.is_Add:
@@ -90,7 +97,8 @@ def differentiate(expression: sp.Expr, variable: sp.Expr) -> sp.Expr:
     if isinstance(expression, _SMOOTH):
         changes = enumerate(map(of, parts), start=1)
         return sp.Add(*(expression.fdiff(n) * change for n, change in changes if change != 0))
-    if isinstance(expression, sp.Derivative | sp.Subs) and variable.is_Symbol:
+    smooth = all(isinstance(e, _SYMPY_DIFFERENTIATES) for e in sp.preorder_traversal(expression))
+    if isinstance(expression, sp.Derivative | sp.Subs) and variable.is_Symbol and smooth:
         return expression.diff(variable)  # Of an unknown function; all others are gone by now.
     raise Undecidable(f"{type(expression).__name__} cannot safely be differentiated here")
 
@@ -98,6 +106,7 @@ def differentiate(expression: sp.Expr, variable: sp.Expr) -> sp.Expr:
 def _take(derivative: sp.Derivative, body: Any) -> Any:
     if isinstance(body, sp.MatrixBase):
         return body.applyfunc(lambda entry: _take(derivative, entry))
+    body = body.replace(sp.log, sp.log)  # One that is left unevaluated ignores its base.
     for variable, times in derivative.variable_count:
         if not (isinstance(variable, sp.Symbol | sp.Indexed) and times.is_Integer):
             raise Undecidable("differentiate by a symbol or an entry, a definite number of times")
@@ -137,88 +146,196 @@ def with_closed_forms(expression: Any) -> Any:
     with watched():
         value = expression.doit()
     # A value that holds under a condition comes with the problem itself as its other case.
-    first_cases = value.replace(sp.Piecewise, lambda *cases: cases[0].expr)
-    if has_limits(first_cases) or value.has(sp.AccumBounds):
+    if has_limits(_first_cases(value)) or value.has(sp.AccumBounds):
         return expression
     return ClosedForm(fresh_indices(value), expression)
 
 
-def assumed_nonzero(problem: sp.Expr) -> Iterator[sp.Expr]:
-    """Find what must not be 0 if SymPy's value of a problem is to hold for all its parameters."""
-    for limit in sp.ordered(problem.atoms(sp.Limit)):
-        yield from _leading_coefficients(limit)
-    for each in sp.ordered(filter(has_limits, problem.atoms(sp.Integral, sp.Sum))):
-        for limit in each.limits:
-            yield from _exceptions_in_range(each.function, *limit)
+def _first_cases(value: sp.Expr) -> sp.Expr:
+    return value.replace(sp.Piecewise, lambda *cases: cases[0].expr)
 
 
-def _exceptions_in_range(body: sp.Expr, x: sp.Symbol, *ends: sp.Expr) -> Iterator[sp.Expr]:
-    u = sp.Dummy("u", positive=True)
-    inside = (ends[0] + ends[1] * u) / (1 + u)
-    if any(end.is_infinite for end in ends):
-        inside = sum(sp.sign(end) * u ** sp.sign(end) if end.is_infinite else end for end in ends)
-        # The mass may escape to infinity as a factor tends to 0, as that of a exp(-a x) does.
-        for term in sp.Add.make_args(body):
-            factor, rest = term.as_independent(x, as_Add=False)
-            yield from (f for f in sp.Mul.make_args(factor) if f.free_symbols & rest.free_symbols)
-    # A parameter may bring a pole into the range, or to an end of it, as 0 does in a / (a + x)**2.
-    for power in sp.ordered(body.atoms(sp.Pow)):
-        if {x} < free_scalars(power.base) and not power.exp.is_nonnegative:
-            yield (below := substitute(power.base, {x: inside}))
-            for end in (0, sp.oo):
-                yield from _leading_coefficients(sp.Limit(1 / below, u, end))
+def _is_real(quantity: sp.Expr) -> bool:
+    """Tell whether a quantity is real wherever it has a value."""
+    return all(part.is_real for part in quantity.as_numer_denom())
 
 
-def _is_race(terms: sp.Expr, x: sp.Symbol) -> bool:
-    """Tell whether a sum has powers such as x**a and x**2, of which SymPy guesses the greater."""
-    powers = [p for p in terms.atoms(sp.Pow, sp.exp) if p.has(x) and not p.exp.is_number]
-    rates = {p.exp * sp.log(p.base) for p in powers}
-    if terms.xreplace(dict.fromkeys(powers, sp.Dummy())).has(x):
-        rates.add(sp.log(x))
-    with watched():
-        growing = [u for u in sp.ordered(rates) if sp.limit(u, x, sp.oo).has(sp.oo, -sp.oo)]
-        ratios = (sp.limit(u / v, x, sp.oo) for u, v in combinations(growing, 2))
-        return any(ratio.free_symbols and not ratio.has(sp.oo, -sp.oo) for ratio in ratios)
+def _rank(term: sp.Expr) -> Any:
+    """Order the positive powers and the logarithms of x by their growth; anything else is None."""
+    base, power = term.as_base_exp()
+    return power if base == _X and power.is_Rational and power > 0 else _LOGARITHMS.get(term)
 
 
-def _leading_coefficients(limit: sp.Limit) -> Iterator[sp.Expr]:
-    """Find the coefficients on which a limit rests: SymPy takes no heed that one may vanish.
+def _fastest(scale: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """Find the term that grows fastest in a sum of ranked terms, after its coefficient."""
+    terms = [term.as_independent(_X, as_Add=False) for term in sp.Add.make_args(scale)]
+    if any(_rank(term) is None for _, term in terms):
+        raise Undecidable("no rule gives the rate at which a part of a limit grows")
+    top = max((term for _, term in terms), key=_rank)
+    return sp.Add(*(coefficient for coefficient, term in terms if term == top)), top
 
-    That is harmless in a sum, a product, a whole power or an entire function of something bounded.
+
+def assumed_nonzero(problem: sp.Expr) -> list[sp.Expr]:
+    """List what must not be 0 if the rules are to give the value of a problem."""
+    return [quantity for quantity, relation in Working(problem).needs if relation != "=="]
+
+
+class Working:
+    """The value of an integral, series or limit, by rules that have no exceptional parameters.
+
+    The value holds wherever each quantity in ``needs`` stands in its relation to 0. A problem
+    of any other shape raises ``Undecidable``.
     """
-    body, variable, end, side = limit.args
-    x = sp.Dummy(positive=True)
-    near = sp.sign(end) * x if end.is_infinite else end + (-1 if str(side) == "-" else 1) / x
-    with watched():
-        body = substitute(body.doit(), {variable: near}).rewrite(sp.binomial, sp.gamma)
-    for part in sp.preorder_traversal(
-        body.replace(lambda e: e.func in (sp.Max, sp.Min), max_as_abs)
-    ):
-        plain = part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer and part.exp > 0)
-        if part.is_Add and _is_race(part, x):
+
+    def __init__(self, problem: sp.Expr) -> None:
+        self.needs: list[tuple[sp.Expr, str]] = []
+        parts = scope(problem)
+        if not parts or isinstance(problem, sp.Product):
+            raise Undecidable("no rule gives the value of this product or integral")
+        body, (x,), ends, _ = parts
+        if not all(end in (sp.oo, -sp.oo) or _is_real(end) for end in ends):
+            raise Undecidable("an end of an integral, series or limit may not be real")
+        with watched():
+            if isinstance(problem, sp.Integral):
+                self.value = self._integral(body, x, *ends)
+            elif isinstance(problem, sp.Sum):
+                self.value = sp.Add(*(self._series(t, x, *ends) for t in sp.Add.make_args(body)))
+            else:
+                sides = [1 if side == "+" else -1 for side in str(problem.args[3])]
+                self.value, *others = (self._towards(body, x, ends[0], side) for side in sides)
+                self.needs += [(other - self.value, "==") for other in others]
+
+    def _positive(self, quantity: sp.Expr) -> None:
+        if quantity.is_nonpositive or not _is_real(quantity):
+            raise Undecidable(f"the rules of calculus need {quantity} to be real and positive")
+        self.needs.append((quantity, ">"))
+
+    def _series(self, term: sp.Expr, k: sp.Symbol, first: sp.Expr, last: sp.Expr) -> sp.Expr:
+        """Sum a polynomial in n times z**n, or times z**n / n!, by differentiating in z."""
+        if not (first.is_integer and last == sp.oo):
+            raise Undecidable("a series must run upwards from a whole number")
+        n, z = sp.Dummy(integer=True, nonnegative=True), sp.Dummy()
+        factors = list(sp.Mul.make_args(substitute(term, {k: first + n})))
+        if exponential := 1 / sp.factorial(n) in factors:
+            factors.remove(1 / sp.factorial(n))
+        polynomial = ratio = sp.S.One
+        for factor in factors:
+            base, power = factor.as_base_exp()
+            start, slope = power.subs(n, 0), power.diff(n)
+            if not factor.has(n) or (factor.is_polynomial(n) and not power.has(n)):
+                polynomial *= factor
+            elif base.has(n) or slope.has(n) or not power.is_polynomial(n):
+                raise Undecidable("no rule gives the value of this series")
+            else:
+                polynomial, ratio = polynomial * base**start, ratio * base**slope
+                if not all(part.is_integer and part.is_nonnegative for part in (start, slope)):
+                    self.needs.append((base, "!="))
+        if not exponential:
+            self._positive(1 - sp.Abs(ratio))
+        total, moment = sp.S.Zero, sp.exp(z) if exponential else 1 / (1 - z)
+        for coefficient in reversed(sp.Poly(polynomial, n).all_coeffs()):
+            total, moment = total + coefficient * moment, z * moment.diff(z)
+        return total.xreplace({z: ratio})
+
+    def _integral(self, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        """Take SymPy's antiderivative, if it is smooth in the range and has the right slope."""
+        factor, body = sp.factor_terms(body).as_independent(x, as_Add=False)
+        z = sp.Dummy()  # Beside a real variable, SymPy would split each absolute value into cases.
+        primitive = _first_cases(sp.Integral(substitute(body, {x: z}), z).doit()).xreplace({z: x})
+        inside, width = (low + high * _X) / (1 + _X), high - low
+        if low.is_infinite or high.is_infinite:
+            inside = sum(sp.sign(e) * _X ** sp.sign(e) if e.is_infinite else e for e in (low, high))
+            width = sp.sign(high if high.is_infinite else -low)
+        for part in (body, primitive):
+            self._smooth(part, body, x, inside)
+        self.needs.append((substitute(differentiate(primitive, x) - body, {x: inside}), "=="))
+        primitive = sp.expand_mul(primitive)
+        upper = self._towards(primitive, x, high, -width)
+        return factor * (upper - self._towards(primitive, x, low, width))
+
+    def _smooth(self, part: sp.Expr, body: sp.Expr, x: sp.Symbol, inside: sp.Expr) -> None:
+        """Require a part to be analytic in the range. A constant of the body has a value."""
+        if part.is_Atom or (not part.has(x) and part in sp.preorder_traversal(body)):
+            return
+        first = substitute(part.args[0], {x: inside})
+        if part.is_Pow and part.exp.is_integer:
+            self.needs += [] if part.exp.is_nonnegative else [(first, "!=")]
+        elif part.is_Pow or (part.func is sp.log and len(part.args) == 1):
+            self._positive(first)
+        elif not isinstance(part, sp.Add | sp.Mul | _ENTIRE):
+            if not (isinstance(part, _LEVELLING) and _is_real(first)):
+                raise Undecidable(f"no rule gives an integral that needs {type(part).__name__}")
+        for argument in part.args:
+            self._smooth(argument, body, x, inside)
+
+    def _towards(self, body: sp.Expr, x: sp.Symbol, end: sp.Expr, side: Any) -> sp.Expr:
+        near = sp.sign(end) * _X if end.is_infinite else end + side / _X
+        return self._limit(substitute(body, {x: near}))
+
+    def _limit(self, e: sp.Expr) -> sp.Expr:
+        leads = list(map(self._lead, sp.Add.make_args(e)))
+        for _, scale in leads:
+            if scale != 0:
+                self._positive(-_fastest(scale)[0])
+        return sp.Add(*(coefficient for coefficient, scale in leads if scale == 0))
+
+    def _lead(self, e: sp.Expr, depth: int = 3) -> tuple[sp.Expr, sp.Expr]:
+        """Find c, which may be 0, and a real sum s of ranked terms: e / exp(s) tends to c."""
+        tick()
+        if not e.has(_X):
+            return e, sp.S.Zero
+        coefficient, scale = self._lead_by_parts(e, depth)
+        if coefficient == 0 and scale == 0 and depth:
+            with suppress(Undecidable):  # L'Hopital's rule, against a negative power of x.
+                slope, rate = self._lead(differentiate(e, _X), depth - 1)
+                if (power := rate / sp.log(_X) + 1).is_Rational and power < 0:
+                    return slope / power, power * sp.log(_X)
+        return coefficient, sp.expand(scale)
+
+    def _lead_by_parts(self, e: sp.Expr, depth: int) -> tuple[sp.Expr, sp.Expr]:
+        if e == _X:
+            return sp.S.One, sp.log(_X)
+        if isinstance(e, sp.exp) or (e.is_Pow and e.exp.has(_X)):
+            base, power = e.as_base_exp() if e.is_Pow else (sp.E, e.exp)
+            self._positive(self._lead(base, depth)[0])
+            terms = sp.Add.make_args(sp.expand(power * sp.log(base)))
+            split = (term.as_independent(_X, as_Add=False) for term in terms)
+            scale = sp.Add(*(c * t for c, t in split if _rank(t) is not None and _is_real(c)))
+            return sp.exp(self._limit(sp.Add(*terms) - scale)), scale
+        if not isinstance(e, sp.Add | sp.Mul | sp.Pow | sp.log | _ENTIRE | _LEVELLING):
+            raise Undecidable(f"no rule gives a limit of {type(e).__name__}")
+        (c, scale), *others = leads = [self._lead(part, depth) for part in e.args]
+        if e.is_Mul:
+            return sp.Mul(*(c for c, _ in leads)), sp.Add(*(scale for _, scale in leads))
+        if e.is_Add:
+            for _, other in others:
+                scale = other if self._exceeds(other, scale) else scale
+            return sp.Add(*(c for c, other in leads if sp.expand(other - scale) == 0)), scale
+        if e.is_Pow and _is_real(e.exp):
+            if not e.exp.is_integer:
+                self._positive(c)
+            elif not e.exp.is_nonnegative:
+                self.needs.append((c, "!="))
+            return c**e.exp, e.exp * scale
+        if others or (isinstance(e, sp.tanh | sp.atan) and not _is_real(e.args[0])):
+            raise Undecidable(f"no rule gives this limit of {type(e).__name__}")
+        if isinstance(e, sp.log):
+            self._positive(c)
+            if scale == 0:
+                return sp.log(c), scale
+            rate, term = _fastest(scale)
+            return rate, sp.log(term)
+        if isinstance(e, _LEVELLING) and self._exceeds(scale, sp.S.Zero):
+            self._positive((way := -1 if c.is_nonpositive else 1) * c)
+            return e.func(way * sp.oo), sp.S.Zero
+        return e.func(self._limit(e.args[0])), sp.S.Zero
+
+    def _exceeds(self, scale: sp.Expr, other: sp.Expr) -> bool:
+        """Tell whether the first of two scales is the greater."""
+        if (gap := sp.expand(scale - other)) == 0:
+            return False
+        rate = _fastest(gap)[0]
+        if not (rate.is_nonnegative or rate.is_nonpositive):
             raise Undecidable("which term of a limit leads may depend on its parameters")
-        if plain or x not in free_scalars(part):
-            continue
-        # Each argument that matters, and whether it is harmless so long as it stays bounded.
-        entire = isinstance(part, _ENTIRE) or (part.func in (sp.tanh, sp.atan) and part.is_real)
-        arguments = [(argument, entire) for argument in part.args]
-        if part.is_Pow and not part.base.has(x):
-            yield part.base  # Its logarithm is taken.
-        if part.is_Pow:
-            arguments[1] = sp.S.Zero if part.exp.is_number else part.exp * sp.log(part.base), True
-        for lead, harmless in arguments:
-            if not (lead.has(x) and lead.free_symbols - {x}):
-                continue
-            lead, order = lead.rewrite("tractable", deep=True, limitvar=x), sp.S.Zero
-            with watched():
-                while lead.has(x):
-                    lead, power = mrv_leadterm(lead, x)
-                    order = power if order == 0 else order
-            # A parameter may meet a pole of any other function, as it may one of tan.
-            gamma = isinstance(part, sp.gamma | sp.loggamma | sp.factorial) and lead.is_positive
-            if not (entire or gamma or isinstance(part, sp.Pow | sp.log | sp.Abs | sp.sign)):
-                raise Undecidable(f"a limit of {type(part).__name__} may depend on its parameters")
-            if not (harmless and order.is_nonnegative):
-                yield lead
-            if not harmless and (part.func is sp.log or (part.is_Pow and not part.exp.is_integer)):
-                yield lead + sp.Abs(lead)  # It is 0 on the cut, where SymPy may take either side.
+        self._positive(rate if rate.is_nonnegative else -rate)
+        return bool(rate.is_nonnegative)

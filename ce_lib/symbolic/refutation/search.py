@@ -134,6 +134,12 @@ class Search:
             return False
         return gap != 0 if self.wanted == {0} else balls.sign(gap) not in self.wanted
 
+    def estimates_fail(self, found: Counterexample) -> bool:
+        """Tell whether a counterexample stands without SymPy's closed forms."""
+        with suppress(Unknown):
+            return self.fails(found.point.beside({}), found.sides._replace(read=found.sides.typed))
+        return False
+
     def _note_boundary(self, point: Point) -> None:
         """Note a side that has no value at a hard label, though it has one just inside."""
         hard = {cell: v for cell, v in point.cells.items() if v in (0, 1) and _is_closed(cell[0])}
