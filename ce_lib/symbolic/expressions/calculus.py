@@ -207,7 +207,7 @@ class Working:
 
     def _positive(self, quantity: sp.Expr) -> None:
         if quantity.is_nonpositive or not _is_real(quantity):
-            raise Undecidable(f"the rules of calculus need {quantity} to be real and positive")
+            raise Undecidable("no rule applies: a part may be unbounded, singular or not real")
         self.needs.append((quantity, ">"))
 
     def _series(self, term: sp.Expr, k: sp.Symbol, first: sp.Expr, last: sp.Expr) -> sp.Expr:
@@ -258,13 +258,13 @@ class Working:
         if part.is_Atom or (not part.has(x) and part in sp.preorder_traversal(body)):
             return
         first = substitute(part.args[0], {x: inside})
+        levelling = isinstance(part, _LEVELLING) and _is_real(first)
         if part.is_Pow and part.exp.is_integer:
             self.needs += [] if part.exp.is_nonnegative else [(first, "!=")]
         elif part.is_Pow or (part.func is sp.log and len(part.args) == 1):
             self._positive(first)
-        elif not isinstance(part, sp.Add | sp.Mul | _ENTIRE):
-            if not (isinstance(part, _LEVELLING) and _is_real(first)):
-                raise Undecidable(f"no rule gives an integral that needs {type(part).__name__}")
+        elif not (levelling or isinstance(part, sp.Add | sp.Mul | _ENTIRE)):
+            raise Undecidable(f"no rule gives an integral that needs {type(part).__name__}")
         for argument in part.args:
             self._smooth(argument, body, x, inside)
 
