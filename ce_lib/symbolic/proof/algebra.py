@@ -395,10 +395,10 @@ class Algebra:
         return self.rewrite(self._trusted(function(x, *others)))
 
     def _trusted(self, form: sp.Expr) -> sp.Expr:
-        """Refuse the likes of atan(n), which SymPy holds to be irrational, and so never 0."""
-        for angle in form.atoms(InverseTrigonometricFunction):
-            if angle.is_rational is False and not angle.is_number:
-                raise Undecidable("SymPy misjudges the angle of a whole number; declare it real")
+        """Refuse the likes of atan(n), which SymPy holds never to be whole, and so never 0."""
+        for part in form.atoms(InverseTrigonometricFunction, sp.rf, sp.ff, sp.binomial):
+            if part.is_integer is False and not part.is_number:
+                raise Undecidable("SymPy holds that a function here is never 0, which may be wrong")
         return form
 
     def _infinite(self, e: sp.Integral | sp.Sum) -> sp.Expr:
