@@ -65,7 +65,7 @@ FALSE = {
     "an angle is 0 at a whole number": (sp.atan(n - 1000) ** 2, ">", 0),
     "an angle in a case is 0": (Piecewise((sp.atan(n), t > 0), (1, True)), ">", 0),
     "a rising factorial is 0": (sp.rf(t - 1000, sp.S.Half), "!=", 0),
-    "a binomial coefficient is 0": (sp.binomial(t - 1000, sp.S.Half), "!=", 0),
+    "a binomial coefficient is 0": (sp.binomial(t - 1000, n + sp.S.Half), "!=", 0),
     "an angle jumps at 0": (sp.acot(t * (1000 - a)), "==", -sp.acot(t * (a - 1000))),
     "a delta of Dirac sits at an end": (Integral(DiracDelta(t), (t, 0, 1)), "==", 0),
     "the term without its delta is undefined": (
