@@ -10,7 +10,7 @@ from .expressions import calculus, claims
 from .expressions.calculus import Doubtful, Undecidable
 from .expressions.claims import SIGNS, Hypothesis, as_expression, refuse_ambiguity
 from .expressions.deadline import OutOfTime, time_limit, watched
-from .expressions.notation import unfold
+from .expressions.notation import keep, unfold
 from .expressions.printing import plain
 from .measures.integral import MeasureIntegral, name_abstract, unfold_chosen
 from .measures.measure import Measure
@@ -99,12 +99,13 @@ def _with_measures(claim: Verdict, context: Sequence[sp.Expr], seek_proof: bool)
     sides = [unfold_chosen(side) for side in (claim.lhs, claim.rhs)]
     facts = tuple(map(unfold_chosen, claim.given))
     pointwise = tuple(fact for fact in facts if not fact.has(MeasureIntegral))
-    for each in sp.ordered(sp.Tuple(claim.lhs, claim.rhs).atoms(MeasureIntegral)):
+    refuse_ambiguity(sp.Tuple(*sides), facts)
+    for each in sp.ordered(sp.Tuple(claim.lhs, claim.rhs, *claim.given).atoms(MeasureIntegral)):
         if each.chosen is not None:  # Written out at single points, it would bind no variable.
-            refuse_ambiguity(
-                sp.Tuple(sp.Integral(each.integrand, (each.chosen.x, 0, 1))), pointwise
-            )
-    context = [*context, *sides]  # An index stays singled out in a part that does not hold it.
+            body = keep(each.integrand) * each.chosen.density
+            refuse_ambiguity(sp.Tuple(sp.Integral(body, (each.chosen.x, 0, 1))), facts)
+    # An index stays singled out in a part that does not hold it, and by what is set aside.
+    context = [*context, *sides, *(fact for fact in facts if fact not in pointwise)]
     if not sp.Tuple(*sides).has(MeasureIntegral):
         verdict = decide(sides[0], sides[1], pointwise, claim.relation, context, seek_proof)
         chosen = sp.ordered(sp.Tuple(claim.lhs, claim.rhs).atoms(Measure))
@@ -119,7 +120,6 @@ def _with_measures(claim: Verdict, context: Sequence[sp.Expr], seek_proof: bool)
     elif seek_proof:
         if claims.rounding(*sides, *facts):
             raise Undecidable(_ROUNDED)
-        refuse_ambiguity(sp.Tuple(*sides), claim.given)
         sides = list(map(unfold, sides))
         strict = claim.relation in ("<", ">")
 

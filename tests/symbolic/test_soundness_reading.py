@@ -220,3 +220,14 @@ def test_writing_an_integral_out_frees_no_index():
     # The mass is 1 if i j is 0, and 2 otherwise.
     mass = against(Measure(x, 1, sp.Union(sp.Range(1), sp.FiniteSet(i * j))), 1)
     assert check(total(v[j] * total(mass, i), j), 2 * v[0] + 3 * v[1]).status != "refuted"
+
+
+def test_a_hypothesis_about_an_integral_still_singles_out_and_ties():
+    given = [z[k] > 0, Eq(integral(X, P), k)]
+    assert check(z[0], 0, relation=">", given=given).status == "undecided"
+    assert "ties u" in check(sp.Derivative(u, t), 0, given=Eq(u, integral(t * X, P))).hint
+
+
+def test_what_given_ties_to_the_point_is_no_constant_density():
+    mass = against(Measure(x, u, sp.FiniteSet(1, 2)), 1)
+    assert "ties u" in check(mass, 2 * u, given=Eq(u, x / 3)).hint
