@@ -15,6 +15,7 @@ from .expressions.printing import plain
 from .measures.integral import MeasureIntegral, name_abstract, unfold_chosen
 from .measures.measure import Measure
 from .proof.instances import Instance, as_instances, verified
+from .proof.limits import Working
 from .proof.proving import prove
 from .refutation import balls, search
 from .refutation.hints import missing_assumption
@@ -230,7 +231,7 @@ class _Trial:
     def _derive_closed_forms(self, sides: sp.Tuple) -> None:
         """Raise ``Undecidable`` unless the rules give SymPy's values, whatever the parameters."""
         for closed in sp.ordered(sides.atoms(calculus.ClosedForm)):
-            working = calculus.Working(closed.args[1])
+            working = Working(closed.args[1])
             for quantity, relation in [*working.needs, (closed - working.value, "==")]:
                 if not prove(quantity, SIGNS[relation], self.hypotheses):
                     need = f"{plain(quantity)} {relation} 0"

@@ -35,6 +35,7 @@ from ce_lib.symbolic.expressions.deadline import OutOfTime, tick, time_limit, wa
 from ce_lib.symbolic.formulas import entropy, kl_divergence, sigmoid
 from ce_lib.symbolic.measures.integral import AbstractMeasure, MeasureIntegral, RandomVariable
 from ce_lib.symbolic.measures.measure import Measure
+from ce_lib.symbolic.proof.limits import Working
 
 a, b, t, u, x = real("a b t u x")
 A, T = positive("A T")
@@ -145,7 +146,7 @@ def test_no_guess_is_made_at_which_of_two_powers_leads(power):
     limit = Limit(power(A) / (power(A) + power(1000)), T, 0)  # It is 0 if A is large, else 1.
     assert status(limit, 1) != "proved"
     with pytest.raises(calculus.Undecidable, match="leads"):
-        list(calculus.assumed_nonzero(limit))
+        Working(limit)
     assert check(Limit(1 / (1 + power(A)), T, 0), 1)
 
 
@@ -163,7 +164,7 @@ def test_a_factor_that_may_vanish_is_not_cancelled_by_a_pole_of_the_integral():
 
 def test_mass_that_escapes_to_infinity_is_not_counted():
     narrow = Abs(t**2 - 2)  # Where it is 0, so is the integrand.
-    assert narrow in calculus.assumed_nonzero(Integral(narrow * exp(-narrow * x), (x, 0, oo)))
+    assert (narrow, ">") in Working(Integral(narrow * exp(-narrow * x), (x, 0, oo))).needs
     assert check(Integral(a * A * exp(-A * x), (x, 0, oo)), a)
 
 

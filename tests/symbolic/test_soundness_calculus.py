@@ -6,8 +6,9 @@ from sympy import Abs, Eq, Integral, Limit, Ne, Piecewise, Rational, Subs, Sum, 
 from sympy import Derivative as D
 
 from ce_lib.symbolic import check, positive, probability, real, real_vector
-from ce_lib.symbolic.expressions.calculus import Undecidable, Working, work_out
+from ce_lib.symbolic.expressions.calculus import Undecidable, work_out
 from ce_lib.symbolic.expressions.claims import SIGNS
+from ce_lib.symbolic.proof.limits import Working
 from ce_lib.symbolic.proof.proving import prove
 
 a, t, x = real("a t x")
