@@ -2,7 +2,7 @@
 
 import pytest
 import sympy as sp
-from sympy import exp
+from sympy import exp, log
 
 from ce_lib.symbolic import (
     Derivation,
@@ -15,6 +15,7 @@ from ce_lib.symbolic import (
     real,
     real_vector,
     size,
+    total,
 )
 from ce_lib.symbolic.expressions.claims import read, read_hypotheses
 from ce_lib.symbolic.proof.proving import prove
@@ -74,3 +75,20 @@ def test_the_ends_of_a_chain_hold_no_namesakes(first, last):
     chain = Derivation(first**2).step(0, "a square", relation=">=")
     with pytest.raises(DerivationError, match="name of an earlier"):
         chain.step(-last, "it is positive", relation=">")
+
+
+V, W, X = sp.symbols("V W X", nonnegative=True)
+z = real_vector("z", K)
+
+
+@pytest.mark.parametrize(
+    ("form", "given"),
+    [
+        ((1 - X / 37) * log(V / W) + t, W >= V),
+        ((1 - total(z[k] ** 2, k) / 37) * log(V / W) + t, W >= V),
+        (total(z[k], k) * log(V / W) + t * total(abs(z[k]), k), W * exp(t) >= V),
+    ],
+)
+def test_two_zeros_have_no_quotient_that_a_hypothesis_can_bound(form, given):
+    # At V = W = 0 any t is allowed, and the form is a multiple of t where the log's factor is 0.
+    assert not rules_prove(form, [given, V * exp(t) >= W])

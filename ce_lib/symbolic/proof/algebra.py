@@ -222,7 +222,10 @@ class Algebra:
     def like_exp(self, real: sp.Expr) -> sp.Expr:
         """Find exp(x) - 1, which has the sign of x, or else return x."""
         with suppress(Undecidable):
-            return tidy(self.exp(real) - 1)
+            grown = self.exp(real)
+            # In 0 log(0 / 0), what is known of the two zeros says nothing of their quotient.
+            if self.poles(grown) <= self.poles(real) or self.positive(split(grown)[0]):
+                return tidy(grown - 1)
         return real
 
     def _signs_of_logarithm(self, expression: sp.Expr) -> Signs:
