@@ -46,6 +46,13 @@ def test_a_derived_value_refutes_a_claim_that_is_off_by_a_hair():
         (Limit(T**A * log(T), T, 0), 0, ()),
         (Limit(log(r * A**T + (1 - r) * B**T) / T, T, 0), r * log(A) + (1 - r) * log(B), ()),
         (Limit(sp.tanh(A * x), x, -oo), -1, ()),
+        (Limit(log(1 + exp(x)) - x, x, oo), 0, ()),
+        (Integral(1 / (1 + exp(-x)), (x, -oo, a)), log(1 + exp(a)), ()),
+        (Integral(exp(-x) * sp.sin(x), (x, 0, oo)), Rational(1, 2), ()),
+        (Integral(exp(-Abs(x) / A), (x, -oo, oo)), 2 * A, ()),
+        (Integral(x ** (A - 1) * exp(-x), (x, 0, oo)), sp.gamma(A), ()),
+        (Sum(1 / n**2, (n, 1, oo)), pi**2 / 6, ()),
+        (Sum(r**n / n, (n, 1, oo)), -log(1 - r), ()),
     ],
 )
 def test_the_rules_reach_the_usual_closed_forms(problem, value, given):
@@ -70,6 +77,15 @@ def test_the_rules_reach_the_usual_closed_forms(problem, value, given):
         Limit(log(e + T) / log(T), T, 0),
         Limit(sp.sqrt(a - sp.I * T), T, 0),
         Limit(sp.floor(a - T), T, 0),
+        Limit(log(1 + e * exp(x)) - x, x, oo),
+        Limit(sp.sin(x), x, oo),
+        Limit(sp.sin(sp.I * x) / x, x, oo),
+        Integral(sp.cos(x), (x, 0, oo)),
+        Integral(Abs(x - A), (x, 0, 1)),
+        Integral(x ** (e - 1) * exp(-x), (x, 0, oo)),
+        Integral(x**A * exp(-e * x), (x, 0, oo)),
+        Sum(n ** (-1 - e), (n, 1, oo)),
+        Sum(e**n / n, (n, 1, oo)),
     ],
 )
 def test_the_rules_alone_give_no_value_that_has_an_exception(problem):

@@ -66,10 +66,22 @@ class Working:
         self.needs.append((quantity, ">"))
 
     def _series(self, term: sp.Expr, k: sp.Symbol, first: sp.Expr, last: sp.Expr) -> sp.Expr:
-        """Sum a polynomial in n times z**n, or times z**n / n!, by differentiating in z."""
+        """Sum a polynomial in n times z**n, or times z**n / n!, by differentiating in z.
+
+        The series of the zeta function and of the logarithm are known too.
+        """
         if not (first.is_integer and last == sp.oo):
             raise Undecidable("a series must run upwards from a whole number")
         n, z = sp.Dummy(integer=True, nonnegative=True), sp.Dummy()
+        constant, rest = term.as_independent(k, as_Add=False)
+        base, power = rest.as_base_exp()
+        if first == 1 and base == k and not power.has(k):
+            self._positive(-power - 1)
+            return constant * sp.zeta(-power)
+        base, power = (k * rest).as_base_exp()
+        if first == 1 and power == k and not base.has(k):
+            self._positive(1 - sp.Abs(base))
+            return -constant * sp.log(1 - base)
         factors = list(sp.Mul.make_args(substitute(term, {k: first + n})))
         if exponential := 1 / sp.factorial(n) in factors:
             factors.remove(1 / sp.factorial(n))
@@ -94,7 +106,17 @@ class Working:
 
     def _integral(self, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
         """Take SymPy's antiderivative, if it is smooth in the range and has the right slope."""
+        for kink in sp.ordered(a for a in body.atoms(sp.Abs) if a.has(x)):
+            return self._split(body, x, low, high, kink)
         factor, body = sp.factor_terms(body).as_independent(x, as_Add=False)
+        order, rate = sp.Wild("order", exclude=[x]), sp.Wild("rate", exclude=[x])
+        found = sp.powsimp(body, combine="exp").match(x**order * sp.exp(-rate * x)) or {}
+        if (low, high) == (0, sp.oo) and len(found) == 2:  # Euler's integral
+            self._positive(shape := found[order] + 1)
+            self._positive(found[rate])
+            same = body - x ** found[order] * sp.exp(-found[rate] * x)
+            self.needs.append((substitute(same, {x: _X}), "=="))
+            return factor * sp.gamma(shape) / found[rate] ** shape
         z = sp.Dummy()  # Beside a real variable, SymPy would split each absolute value into cases.
         primitive = first_cases(sp.Integral(substitute(body, {x: z}), z).doit()).xreplace({z: x})
         inside, width = (low + high * _X) / (1 + _X), high - low
@@ -107,6 +129,19 @@ class Working:
         primitive = sp.expand_mul(primitive)
         upper = self._towards(primitive, x, high, -width)
         return factor * (upper - self._towards(primitive, x, low, width))
+
+    def _split(self, body: Any, x: sp.Symbol, low: Any, high: Any, kink: sp.Abs) -> sp.Expr:
+        """Integrate on each side of the kink of |x - c|, which must lie inside the range."""
+        (line,) = kink.args
+        slope = line.coeff(x)
+        centre = x - slope * line
+        if slope not in (1, -1) or centre.has(x) or not (centre.is_real and x.is_real):
+            raise Undecidable("no rule gives an integral with this absolute value")
+        for width in (centre - low, high - centre):
+            if width != sp.oo:
+                self._positive(width)
+        left, right = (body.xreplace({kink: sign * (x - centre)}) for sign in (-1, 1))
+        return self._integral(left, x, low, centre) + self._integral(right, x, centre, high)
 
     def _smooth(self, part: sp.Expr, body: sp.Expr, x: sp.Symbol, inside: sp.Expr) -> None:
         """Require a part to be analytic in the range. A constant of the body has a value."""
@@ -128,11 +163,23 @@ class Working:
         return self._limit(substitute(body, {x: near}))
 
     def _limit(self, e: sp.Expr) -> sp.Expr:
-        leads = list(map(self._lead, sp.Add.make_args(e)))
+        parts = sp.Add.make_args(e)
+        if len(parts) > 1:
+            parts = sp.Add.make_args(sp.Add(*map(self._growth_apart, parts)))
+        leads = list(map(self._lead, parts))
         for _, scale in leads:
             if scale != 0:
                 self._positive(-_fastest(scale)[0])
         return sp.Add(*(coefficient for coefficient, scale in leads if scale == 0))
+
+    def _growth_apart(self, term: sp.Expr) -> sp.Expr:
+        """Write c log(u) as c s + c log(u / exp(s)), so that a real s may cancel another term."""
+        constant, rest = term.as_independent(_X, as_Add=False)
+        if rest.func is not sp.log or len(rest.args) > 1 or rest in _LOGARITHMS:
+            return term
+        _, scale = self._lead(rest.args[0])
+        bounded = sp.log(sp.expand_mul(rest.args[0] * sp.exp(-scale)))
+        return sp.Add(*(constant * part for part in (*sp.Add.make_args(scale), bounded)))
 
     def _lead(self, e: sp.Expr, depth: int = 3) -> tuple[sp.Expr, sp.Expr]:
         """Find c, which may be 0, and a real sum s of ranked terms: e / exp(s) tends to c."""
@@ -183,6 +230,8 @@ class Working:
         if isinstance(e, _LEVELLING) and self._exceeds(scale, sp.S.Zero):
             self._positive((way := -1 if c.is_nonpositive else 1) * c)
             return e.func(way * sp.oo), sp.S.Zero
+        if isinstance(e, sp.sin | sp.cos) and e.args[0].is_real and self._exceeds(scale, sp.S.Zero):
+            return sp.S.Zero, sp.log(sp.log(_X))  # It is bounded, so it is nothing beside log x.
         return e.func(self._limit(e.args[0])), sp.S.Zero
 
     def _exceeds(self, scale: sp.Expr, other: sp.Expr) -> bool:
