@@ -121,3 +121,17 @@ def test_the_product_rule_is_not_used_at_the_jump_of_an_angle():
 
 def test_the_derivative_of_a_logarithm_heeds_its_base():
     assert work_out(D(log(A, 2, evaluate=False), A)) == 1 / (A * log(2))
+
+
+@pytest.mark.parametrize(
+    "hide", [lambda m: Piecewise((0, t < 10), (1 / m, True)), lambda m: m * log(1 / m)]
+)
+def test_a_quotient_in_an_untaken_case_or_in_0_log_0_may_have_no_value(hide):
+    square = sp.expand((n - 5) ** 2)  # The antiderivative divides by it.
+    needs = Working(Integral(x * sp.cos((n - 5) * x) + hide(square), (x, 0, 2 * pi))).needs
+    assert (square, "!=") in needs
+
+
+def test_the_kink_of_an_inner_integral_does_not_split_the_outer():
+    with pytest.raises(Undecidable):
+        Working(Integral(x**2 * Integral(Abs(x), (x, -1, 1)), (x, -2, 2)))

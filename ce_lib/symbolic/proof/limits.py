@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..expressions.calculus import Undecidable, differentiate, first_cases
+from ..expressions.calculus import Undecidable, differentiate, first_cases, has_limits
 from ..expressions.deadline import tick, watched
 from ..expressions.notation import scope, substitute
 
@@ -18,6 +18,12 @@ _LOGARITHMS = {sp.log(_X): 0, sp.log(sp.log(_X)): -1}  # In order, below every p
 def _is_real(quantity: sp.Expr) -> bool:
     """Tell whether a quantity is real wherever it has a value."""
     return all(part.is_real for part in quantity.as_numer_denom())
+
+
+def _is_used(part: sp.Expr, whole: sp.Expr) -> bool:
+    """Tell whether the whole has a value only if the part has: not so in a case or in 0 log 0."""
+    strict = isinstance(whole, sp.Add | sp.Mul | sp.Pow | _ENTIRE | _LEVELLING)
+    return part == whole or (strict and any(_is_used(part, each) for each in whole.args))
 
 
 def _rank(term: sp.Expr) -> Any:
@@ -45,8 +51,8 @@ class Working:
     def __init__(self, problem: sp.Expr) -> None:
         self.needs: list[tuple[sp.Expr, str]] = []
         parts = scope(problem)
-        if not parts or isinstance(problem, sp.Product):
-            raise Undecidable("no rule gives the value of this product or integral")
+        if not parts or isinstance(problem, sp.Product) or has_limits(parts.body):
+            raise Undecidable("no rule gives this product, or a nested integral, series or limit")
         body, (x,), ends, _ = parts
         if not all(end in (sp.oo, -sp.oo) or _is_real(end) for end in ends):
             raise Undecidable("an end of an integral, series or limit may not be real")
@@ -145,7 +151,7 @@ class Working:
 
     def _smooth(self, part: sp.Expr, body: sp.Expr, x: sp.Symbol, inside: sp.Expr) -> None:
         """Require a part to be analytic in the range. A constant of the body has a value."""
-        if part.is_Atom or (not part.has(x) and part in sp.preorder_traversal(body)):
+        if part.is_Atom or (not part.has(x) and _is_used(part, body)):
             return
         first = substitute(part.args[0], {x: inside})
         levelling = isinstance(part, _LEVELLING) and _is_real(first)
