@@ -201,6 +201,10 @@ class _Trial:
             self.search.further(until_witness=proved)
         if self.search.doubts:
             raise Undecidable(self.search.doubts[0])
+        if proved:  # Unfolding may have cancelled a function by what SymPy wrongly holds of it.
+            whole = claims.as_typed(sp.Tuple(*self.typed, *self.claim.given))
+            for part in whole.atoms(sp.Function):
+                calculus.trusted(unfold(part))
         if self.rounded:
             raise Undecidable(_ROUNDED)
         if proved and self.search.witnessed:

@@ -10,7 +10,9 @@ from sympy import KroneckerDelta as delta
 from ce_lib.symbolic import (
     check,
     index,
+    keep,
     labels,
+    named,
     probability,
     probability_vector,
     real,
@@ -111,3 +113,17 @@ def test_equations_that_lead_in_a_circle_are_applied_once(sign):
 def test_equations_that_lead_on_for_ever_are_named_as_the_obstacle():
     verdict = check(z[j], z[j] + a - t, given=[Eq(a, t), Eq(z[k], z[labels("g", K, K)[k]])])
     assert "without end" in verdict.hint
+
+
+def test_the_sign_of_a_binomial_is_not_taken_from_sympy():
+    assert not check(sp.binomial(K - 1000, 3), 0, relation="<")  # It is 1 at K = 1003.
+
+
+def test_a_name_does_not_hide_a_wrong_assumption():
+    angle = named("g", sp.atan(t), t)(m - 1000)  # It is 0 at m = 1000.
+    assert not check(delta(angle, 0), 0)
+    assert not check(sp.sign(sp.atan(keep(m) - 1000)) ** 2, 1)
+
+
+def test_a_real_variable_is_given_no_complex_value():
+    assert not check(sp.Subs(sp.im(keep(t)), t, sp.sqrt(1000 - K)), 0)

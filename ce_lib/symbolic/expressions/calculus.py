@@ -39,6 +39,16 @@ class ClosedForm(sp.Expr):
     is_number = False
 
 
+def trusted(form: Any) -> Any:
+    """Refuse atan(n), which SymPy holds never to be 0, and binomial(n, 3), held to be negative."""
+    kinds = trigonometric.InverseTrigonometricFunction, sp.rf, sp.ff, sp.binomial
+    for part in form.atoms(*kinds):
+        negative = isinstance(part, sp.binomial) and part.is_nonnegative is False
+        if (negative or part.is_integer is False) and not part.is_number:
+            raise Undecidable("SymPy may be wrong about the sign or the zeros of a function here")
+    return form
+
+
 def is_series(expression: sp.Basic) -> bool:
     """Tell whether this is a sum or product with an infinite range."""
     return isinstance(expression, sp.Sum | sp.Product) and any(

@@ -237,6 +237,16 @@ def equations_in(given: Iterable[Boolean]) -> set[sp.Eq]:
     return {part for part in parts if isinstance(part, sp.Eq)}
 
 
+def _refuse_complex_values(whole: sp.Tuple) -> None:
+    """Keep a real variable real, since a body is unfolded as if it were: im(keep(x)) becomes 0."""
+    places = [p for s in whole.atoms(sp.Subs) for p in zip(s.variables, s.point, strict=True)]
+    places += [p for each in whole.atoms(sp.Integral) if unfold(each) != each for p in each.limits]
+    for variable, *values in sp.ordered(places):
+        parts = (part for value in values for part in unfold(value).as_numer_denom())
+        if variable.is_real and not all(part.is_extended_real for part in parts):
+            raise Undecidable(f"{variable} is real, but is given a value that may not be")
+
+
 def refuse_ambiguity(sides: sp.Tuple, given: tuple[Boolean, ...]) -> None:
     """Refuse claims that a reader could take in two ways."""
     whole = sp.Tuple(*sides, *given)
@@ -250,6 +260,7 @@ def refuse_ambiguity(sides: sp.Tuple, given: tuple[Boolean, ...]) -> None:
         ends = [end for limit in series.limits for end in unfold(limit)[1:]]
         if not all(end.is_integer or end.is_infinite for end in ends):
             raise Undecidable("declare the finite limit of a series to be a whole number")
+    _refuse_complex_values(whole)
     equations = equations_in(given)
     sums, free = sides.atoms(sp.Sum, sp.Product), free_scalars(sides)
     for operation in sp.ordered(sums | whole.atoms(sp.Derivative, sp.Integral, sp.Limit, sp.Subs)):

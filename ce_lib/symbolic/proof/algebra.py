@@ -14,12 +14,16 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
-from sympy.functions.elementary.trigonometric import (
-    InverseTrigonometricFunction,
-    TrigonometricFunction,
-)
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
-from ..expressions.calculus import ClosedForm, Undecidable, has_limits, is_series, max_as_abs
+from ..expressions.calculus import (
+    ClosedForm,
+    Undecidable,
+    has_limits,
+    is_series,
+    max_as_abs,
+    trusted,
+)
 from ..expressions.claims import SIGNS, Hypothesis
 from ..expressions.deadline import tick
 from ..expressions.notation import substitute
@@ -373,7 +377,7 @@ class Algebra:
             same = self.truth(sp.Eq(*e.args, evaluate=False))
             return e.func(*map(self.tidy, e.args)) if same is None else sp.Integer(same)
         if isinstance(e, sp.Piecewise):
-            return self._trusted(self._piecewise(e))
+            return trusted(self._piecewise(e))
         if isinstance(e, sp.factorial):
             return self.normal(sp.gamma(e.args[0] + 1))
         if isinstance(e, sp.Function) and all(isinstance(part, sp.Expr) for part in e.args):
@@ -395,14 +399,7 @@ class Algebra:
                 return step + self._function(function, x, last - 1)
         if function in (sp.acot, sp.acoth) and 0 in self.signs(x):
             raise Undecidable(f"SymPy takes {function} to be odd, which it is not at 0")
-        return self.rewrite(self._trusted(function(x, *others)))
-
-    def _trusted(self, form: sp.Expr) -> sp.Expr:
-        """Refuse the likes of atan(n), which SymPy holds never to be whole, and so never 0."""
-        for part in form.atoms(InverseTrigonometricFunction, sp.rf, sp.ff, sp.binomial):
-            if part.is_integer is False and not part.is_number:
-                raise Undecidable("SymPy holds that a function here is never 0, which may be wrong")
-        return form
+        return self.rewrite(trusted(function(x, *others)))
 
     def _infinite(self, e: sp.Integral | sp.Sum) -> sp.Expr:
         """Normalise the body of an integral or series. It is never split: the parts may diverge."""
